@@ -175,3 +175,71 @@ CASE(nearest_centre) {
     return near(distance[got[i]], *std::min_element(distance.begin(), distance.end()));
   });
 }
+
+CASE(layer_norm) {
+  int rows = sized(16, 8192), n = 1024;
+  Buffer<float> in(reals(rows * n, -1, 2)), gain(reals(n)), bias(reals(n)), out(rows * n);
+  timed([&] { LAUNCH(layer_norm, rows, 256, in.dev, gain.dev, bias.dev, out.dev); });
+  auto got = out.read();
+  return sampled(rows * n, [&](size_t i) {
+    double mean = 0, variance = 0;
+    for (int j = 0; j < n; j++) mean += in[i / n * n + j] / n;
+    for (int j = 0; j < n; j++) variance += pow(in[i / n * n + j] - mean, 2) / n;
+    return near(got[i], (in[i] - mean) / sqrt(variance + 1e-5) * gain[i % n] + bias[i % n]);
+  });
+}
+
+CASE(hash_insert) {
+  int n = sized(1 << 12, 1 << 19);
+  auto want = integers<unsigned>(n, 4 * n);
+  for (unsigned& key : want) key++;
+  Buffer<unsigned> keys(want), table(2 * n);
+  timed([&] { LAUNCH(hash_insert, n / 512, 512, keys.dev, table.dev, 2u * n - 1); }, [&] { table.reset(); });
+  vector<int> missing(4 * n + 1);
+  for (unsigned key : want) missing[key] = 1;
+  for (unsigned key : table.read()) if (key) missing.at(key)--;
+  return missing == vector<int>(4 * n + 1);
+}
+
+CASE(particles) {
+  int n = sized(5000, 1500000);
+  double dt = 0.02f;
+  auto fields = reals(7 * n, -1, 1);
+  for (int i = 0; i < n; i++) fields[7 * i + 2] += 1, fields[7 * i + 6] += 2;
+  Buffer<float> in(fields), out(7 * n);
+  timed([&] { LAUNCH(particles, n / 128 + 1, 128, in.dev, out.dev, (float)dt, n); });
+  auto got = out.read();
+  return sampled(n, [&](size_t i) {
+    const float *p = &in.host[7 * i], *q = &got[7 * i];
+    double drag = 1 - 0.1 * dt * std::hypot(p[3], p[4], p[5]) / p[6], vz = p[5] * drag - 9.8 * dt, z = p[2] + vz * dt;
+    for (int axis : {0, 1})
+      if (!near(q[3 + axis], p[3 + axis] * drag) || !near(q[axis], p[axis] + p[3 + axis] * drag * dt)) return false;
+    return near(q[2], fabs(z)) && (fabs(z) < 1e-6 || near(q[5], z < 0 ? -0.8 * vz : vz)) && q[6] == p[6];
+  });
+}
+
+CASE(fft) {
+  int n = sized(1 << 12, 1 << 20);
+  Buffer<float> in(reals(2 * n, -1, 1)), out(2 * n);
+  timed([&] { LAUNCH(fft, n / 128, 64, in.dev, out.dev); });
+  auto got = out.read();
+  return sampled(n, [&](size_t i) {
+    double re = 0, im = 0;
+    for (size_t j = i / 128 * 128, k = 0; k < 128; j++, k++) {
+      double angle = -M_PI * k * (i % 128) / 64;
+      re += in[2 * j] * cos(angle) - in[2 * j + 1] * sin(angle);
+      im += in[2 * j] * sin(angle) + in[2 * j + 1] * cos(angle);
+    }
+    return near(got[2 * i], re) && near(got[2 * i + 1], im);
+  });
+}
+
+CASE(binary_search) {
+  int n = sized(1000, 200000), queries = sized(1 << 12, 1 << 19);
+  auto values = integers(n, 16);
+  for (int i = 1; i < n; i++) values[i] += values[i - 1];
+  Buffer<int> sorted(values), wanted(integers(queries, 8 * n)), place(queries);
+  timed([&] { LAUNCH(binary_search, queries / 256, 256, sorted.dev, wanted.dev, place.dev, n); });
+  auto got = place.read();
+  return sampled(queries, [&](size_t i) { return got[i] == std::lower_bound(values.begin(), values.end(), wanted[i]) - values.begin(); });
+}

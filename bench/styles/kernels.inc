@@ -140,3 +140,81 @@ KERNEL nearest_centre(GLOBAL const float* points, GLOBAL const float* centres, G
   }
   out[GX] = best;
 }
+
+// A block normalises a row of 1024, four elements to a thread.
+KERNEL layer_norm(GLOBAL const float4* in, GLOBAL const float4* gain, GLOBAL const float4* bias, GLOBAL float4* out) {
+  SHARED float sums[256], squares[256];
+  int t = TX;
+  float4 v = in[GX], g = gain[t], b = bias[t];
+  sums[t] = v.x + v.y + v.z + v.w;
+  squares[t] = v.x * v.x + v.y * v.y + v.z * v.z + v.w * v.w;
+  BARRIER();
+  for (int s = 128; s > 0; s >>= 1) {
+    if (t < s) { sums[t] += sums[t + s]; squares[t] += squares[t + s]; }
+    BARRIER();
+  }
+  float mean = sums[0] / 1024, scale = rsqrt(squares[0] / 1024 - mean * mean + 1e-5f);
+  v.x = (v.x - mean) * scale * g.x + b.x;
+  v.y = (v.y - mean) * scale * g.y + b.y;
+  v.z = (v.z - mean) * scale * g.z + b.z;
+  v.w = (v.w - mean) * scale * g.w + b.w;
+  out[GX] = v;
+}
+
+// Open addressing with linear probing. Zero marks an empty slot.
+KERNEL hash_insert(GLOBAL const unsigned* keys, GLOBAL unsigned* table, unsigned mask) {
+  unsigned key = keys[GX], slot = key;
+  slot = (slot ^ slot >> 16) * 0x85ebca6bu;
+  slot = (slot ^ slot >> 13) * 0xc2b2ae35u;
+  for (slot ^= slot >> 16;; slot++) {
+    unsigned found = ATOMIC_CAS(&table[slot & mask], 0u, key);
+    if (found == 0 || found == key) return;
+  }
+}
+
+// An array of structures, with a branch that few threads take.
+typedef struct { float x, y, z, vx, vy, vz, mass; } Particle;
+
+KERNEL particles(GLOBAL const Particle* in, GLOBAL Particle* out, float dt, int n) {
+  int i = GX;
+  if (i >= n) return;
+  Particle p = in[i];
+  float drag = 1 - 0.1f * dt * sqrt(p.vx * p.vx + p.vy * p.vy + p.vz * p.vz) / p.mass;
+  p.vx *= drag; p.vy *= drag; p.vz = p.vz * drag - 9.8f * dt;
+  p.x += p.vx * dt; p.y += p.vy * dt; p.z += p.vz * dt;
+  if (p.z < 0) { p.z = -p.z; p.vz *= -0.8f; }
+  out[i] = p;
+}
+
+// A block of 64 transforms 128 complex points in shared memory, by radix 2.
+KERNEL fft(GLOBAL const float2* in, GLOBAL float2* out) {
+  SHARED float2 points[128];
+  int t = TX;
+  for (int i = t; i < 128; i += 64) {
+    int reversed = 0;
+    for (int bit = 0; bit < 7; bit++) reversed |= (i >> bit & 1) << (6 - bit);
+    points[reversed] = in[BX * 128 + i];
+  }
+  BARRIER();
+  for (int span = 1; span < 128; span <<= 1) {
+    int k = t & (span - 1), i = 2 * (t - k) + k;
+    float angle = -3.14159265f * k / span, c = cos(angle), s = sin(angle);
+    float2 a = points[i], b = points[i + span];
+    float re = b.x * c - b.y * s, im = b.x * s + b.y * c;
+    b.x = a.x - re; b.y = a.y - im; a.x += re; a.y += im;
+    points[i] = a;
+    points[i + span] = b;
+    BARRIER();
+  }
+  for (int i = t; i < 128; i += 64) out[BX * 128 + i] = points[i];
+}
+
+KERNEL binary_search(GLOBAL const int* sorted, GLOBAL const int* wanted, GLOBAL int* place, int n) {
+  int key = wanted[GX], low = 0, high = n;
+  while (low < high) {
+    int middle = (low + high) / 2;
+    if (sorted[middle] < key) low = middle + 1;
+    else high = middle;
+  }
+  place[GX] = low;
+}
