@@ -1,4 +1,7 @@
-GO ?= go
+# sudo leaves /usr/local/go/bin out of PATH.
+GO ?= $(if $(shell command -v go),go,/usr/local/go/bin/go)
+VERSION ?= $(shell scripts/version)
+export GO PREFIX DESTDIR
 CFLAGS ?= -O2
 GENERATED := build/shim
 LIB := lib/heddle
@@ -11,14 +14,14 @@ TABLES := $(filter-out %_test.go,$(wildcard internal/api/*/* shim/generate/*))
 # Links under another name first, so that a program that is starting never sees half a library.
 link = $(CC) $(CFLAGS) $(SHIM_FLAGS) $(LDFLAGS) -Wl,-soname,$(@F) -o $@.$$$$ $(1) && mv $@.$$$$ $@
 
-.PHONY: all demo test test-sim test-clients test-opencl docs lint cross bench clean FORCE
+.PHONY: all demo stage install uninstall dist test test-docs test-packages test-sim test-clients test-opencl docs lint cross bench clean FORCE
 .DELETE_ON_ERROR:
 
 all: bin/heddle $(LIB)/libheddle.so $(SHIMS)
 
 # Go knows best whether its outputs are current.
 bin/heddle: FORCE
-	$(GO) build -o $@ ./cmd/heddle
+	$(GO) build -ldflags '-X main.release=$(VERSION)' -o $@ ./cmd/heddle
 
 $(LIB)/libheddle.so: FORCE | $(LIB)
 	CGO_ENABLED=1 $(GO) build -buildvcs=false -buildmode=c-shared -o $@ ./cmd/libheddle
@@ -59,9 +62,29 @@ demo: all
 	@scripts/install clang || echo "heddle: without clang, the demo runs in the slower interpreter" >&2
 	$(GO) run ./examples/demo
 
+stage: all
+	@scripts/package stage
+
+install uninstall: stage
+	@scripts/package $@
+
+dist: stage
+	@scripts/package tarball
+	@scripts/install dpkg-dev
+	@scripts/package deb
+
 test: all
 	@scripts/install clang g++ opencl cuda-12 cuda-13
 	$(GO) test -count=1 -timeout 30m ./...
+
+# Runs the commands in the manual: see tests/manual.
+test-docs: all
+	@scripts/install clang g++ opencl cuda-12 cmake clinfo pytest actionlint
+	$(GO) test -count=1 -tags long -timeout 30m ./tests/manual -needs='$(NEEDS)'
+
+test-packages:
+	@scripts/install clang g++ opencl cuda-12
+	scripts/test-packages
 
 # Runs the tests of heddle run under the timing model too.
 test-sim: all
@@ -86,13 +109,15 @@ docs:
 	cp $(GENERATED)/cuda-calls.md $(GENERATED)/ptx.md docs/
 
 lint:
-	@scripts/install lint ruff
+	@scripts/install lint ruff mypy actionlint
 	@unformatted=$$(gofmt -l $$($(GO) list -f '{{.Dir}}/*.go' ./...)) && [ -z "$$unformatted" ] || \
 		{ echo "run gofmt on: $$unformatted"; exit 1; }
 	$(GO) vet ./...
 	.tools/lint/bin/golangci-lint run
-	.tools/ruff/bin/ruff check --no-cache tests/python
-	.tools/ruff/bin/ruff format --no-cache --check tests/python
+	.tools/ruff/bin/ruff check --no-cache
+	.tools/ruff/bin/ruff format --no-cache --check
+	git ls-files '*.py' ':!tests' ':!*/test_*.py' ':!sst' | xargs -r .tools/mypy/bin/mypy --strict --cache-dir=build/mypy
+	git grep -lE '^#!.*(bash|/sh)$$' .ci scripts | xargs .tools/actionlint/bin/shellcheck --external-sources
 
 # Checks that the Go that needs no cgo builds for arm64.
 cross:

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -25,7 +26,7 @@ The exit status is 1 if programs cannot run at all.`,
 			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 			report := func(name, found string, err error) {
 				if err != nil {
-					fmt.Fprintf(table, "%s\tmissing\t%v\n", name, err)
+					fmt.Fprintf(table, "%s\tmissing\t%s\n", name, strings.ReplaceAll(err.Error(), "\n", "\n\t\t"))
 				} else {
 					fmt.Fprintf(table, "%s\tok\t%s\n", name, found)
 				}
@@ -56,7 +57,7 @@ The exit status is 1 if programs cannot run at all.`,
 
 func checkLibraries() (string, error) {
 	folder, err := libraryFolder()
-	for _, name := range []string{"libheddle.so", "libheddle-shim.so", "libcudart.so.12", "libcudart.so.13"} {
+	for _, name := range []string{"libheddle.so", "libheddle-shim.so", "libcudart.so.12", "libcudart.so.13", "libcuda.so.1", "libheddle-opencl.so", "vendors/heddle.icd"} {
 		if err == nil {
 			_, err = os.Stat(filepath.Join(folder, name))
 		}

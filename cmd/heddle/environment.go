@@ -14,26 +14,6 @@ import (
 	"github.com/heddle-gpu/heddle/internal/gpu"
 )
 
-const auditLibrary = "libheddle-audit.so"
-
-// libraryFolder returns lib/heddle, beside the folder of this executable.
-func libraryFolder() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	folder := filepath.Join(filepath.Dir(self), "..", "lib", "heddle")
-	audit := filepath.Join(folder, auditLibrary)
-	const longestAuditPath = 254 // the dynamic linker silently skips a longer one
-	if _, err := os.Stat(audit); err != nil {
-		return "", fmt.Errorf("the libraries are not in %s: run make in a clone of github.com/heddle-gpu/heddle, and use its bin/heddle", folder)
-	}
-	if strings.Contains(audit, ":") || len(audit) > longestAuditPath {
-		return "", fmt.Errorf("the dynamic linker cannot load %s: move Heddle to a path with no colon, of at most %d bytes", audit, longestAuditPath)
-	}
-	return folder, nil
-}
-
 func addDeviceFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.String("engine", "auto", "`auto` starts a kernel in the interpreter and compiles it once that pays;\nnative compiles before the first launch; interp never compiles")
@@ -102,7 +82,7 @@ A program that has them runs under Heddle, which suits debuggers, editors and CI
 				return err
 			}
 			for _, name := range slices.Sorted(maps.Keys(set)) {
-				fmt.Printf("export %s='%s'\n", name, strings.ReplaceAll(set[name], `'`, `'\''`))
+				fmt.Printf("export %s=%s\n", name, shellQuote(set[name]))
 			}
 			return nil
 		},

@@ -1,11 +1,10 @@
-// Heddle runs CUDA programs with no GPU.
+// Heddle runs CUDA and OpenCL programs with no GPU.
 package main
 
 import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 )
@@ -30,9 +29,11 @@ func main() {
 	root := &cobra.Command{
 		Use:   "heddle",
 		Short: "A software GPU",
-		Long:  "Heddle is a software GPU. It runs unmodified CUDA programs on the CPU.",
+		Long:  "Heddle is a software GPU. It runs unmodified CUDA and OpenCL programs on the CPU:\nquickly, under a checker, or on a cycle-level model of a GPU.",
 		Example: `  nvcc app.cu -o app
-  heddle run -- ./app`,
+  heddle run -- ./app
+  heddle check -- ./app
+  heddle sim --gpu v100 --out results -- ./app`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -41,6 +42,7 @@ func main() {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 	root.AddCommand(runCommand(), checkCommand(), simCommand(), envCommand(), doctorCommand(), gpusCommand())
+	addCompletions(root)
 	if err := root.Execute(); err != nil {
 		exit := exitError{exitFailure, err}
 		errors.As(err, &exit)
@@ -49,11 +51,4 @@ func main() {
 		}
 		os.Exit(exit.status)
 	}
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
-	}
-	return "unknown"
 }
