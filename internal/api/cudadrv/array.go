@@ -38,12 +38,12 @@ type planeShape struct {
 
 // createFrom stores the handle of something new in the current context, which a description must be given for.
 func createFrom[T any](c *Call, out *cuda.Handle, description *T, build func(*cuda.Context, T) (cuda.Handle, error)) error {
-	return c.inContext(func(ctx *cuda.Context) error {
+	return c.InContext(func(ctx *cuda.Context) error {
 		if out == nil || description == nil {
 			return cuda.InvalidValue
 		}
 		handle, err := build(ctx, *description)
-		return answer(out, handle, err)
+		return cuda.Answer(out, handle, err)
 	})
 }
 
@@ -62,16 +62,16 @@ func (c *Call) mipmapCreate(out *cuda.Handle, shape *cuda.ArrayShape, levels uin
 }
 
 func (c *Call) arrayDescriptor(out *planeShape, handle cuda.Handle) error {
-	return with(c, handle, func(a *cuda.Array) error {
+	return cuda.With(c.Process, handle, func(a *cuda.Array) error {
 		if a.Shape.Depth != 0 {
 			return cuda.InvalidValue
 		}
-		return answer(out, planeShape{a.Shape.Width, a.Shape.Height, a.Shape.Format}, nil)
+		return cuda.Answer(out, planeShape{a.Shape.Width, a.Shape.Height, a.Shape.Format}, nil)
 	})
 }
 
 func (c *Call) array3DDescriptor(out *cuda.ArrayShape, handle cuda.Handle) error {
-	return with(c, handle, func(a *cuda.Array) error { return answer(out, a.Shape, nil) })
+	return cuda.With(c.Process, handle, func(a *cuda.Array) error { return cuda.Answer(out, a.Shape, nil) })
 }
 
 func (c *Call) textureCreate(out *cuda.Handle, resource *cuda.Resource, sampling *cuda.Sampling, view *cuda.View) error {
@@ -103,6 +103,6 @@ func (c *Call) textureSampling(out *cuda.Sampling, handle cuda.Handle) error {
 func (c *Call) maxLinearWidth(out *uint64, format, channels uint32, ordinal int32) error {
 	return c.onDevice(ordinal, func(*cuda.Device) error {
 		_, err := c.Process.Texels(cuda.Format{Code: format, Channels: channels})
-		return answer(out, cuda.MaxLinearWidth(), err)
+		return cuda.Answer(out, cuda.MaxLinearWidth(), err)
 	})
 }

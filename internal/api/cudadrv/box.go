@@ -96,7 +96,7 @@ func (p *boxCopy) translate(process *cuda.Process) (cuda.Box, error) {
 }
 
 func (c *Call) copyBox(p *boxCopy, stream cuda.Handle, async bool) error {
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		b, err := p.translate(c.Process)
 		if err != nil {
 			return err
@@ -116,7 +116,7 @@ func (c *Call) memcpy3D(p *boxCopy) error { return c.copyBox(p, 0, false) }
 func (c *Call) memcpy3DAsync(p *boxCopy, stream cuda.Handle) error { return c.copyBox(p, stream, true) }
 
 func (c *Call) copyPeerBox(p *boxCopy, stream cuda.Handle, async bool) error {
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		b, err := p.translate(c.Process)
 		if err != nil {
 			return err
@@ -136,7 +136,7 @@ func (c *Call) memcpy3DPeerAsync(p *boxCopy, stream cuda.Handle) error {
 }
 
 func (c *Call) copyRun(dst, src cuda.Spot, size uint64, stream cuda.Handle, async bool) error {
-	return c.inStream(stream, func(s *cuda.Stream) error { return s.CopyRun(dst, src, size, async) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return s.CopyRun(dst, src, size, async) })
 }
 
 func (t memoryType) toArray(c *Call, dst cuda.Handle, offset uint64, src cuda.Pointer, size uint64) error {

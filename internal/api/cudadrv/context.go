@@ -65,7 +65,7 @@ func (c *Call) primaryRetain(out *cuda.Handle, ordinal int32) error {
 		if out != nil {
 			d.Primary.Retain()
 		}
-		return answer(out, d.Primary.Handle, nil)
+		return cuda.Answer(out, d.Primary.Handle, nil)
 	})
 }
 
@@ -86,7 +86,7 @@ func (c *Call) primarySetFlags(ordinal int32, flags uint32) error {
 
 func (c *Call) primaryGetState(ordinal int32, flags *uint32, active *int32) error {
 	return c.onDevice(ordinal, func(d *cuda.Device) error {
-		return answer(flags, d.Primary.Options().Flags, answer(active, flag(d.Primary.Active()), nil))
+		return cuda.Answer(flags, d.Primary.Options().Flags, cuda.Answer(active, cuda.Flag(d.Primary.Active()), nil))
 	})
 }
 
@@ -142,7 +142,7 @@ func (c *Call) ctxAttach(out *cuda.Handle, flags uint32) error {
 	}
 	return c.withContext(0, func(ctx *cuda.Context) error {
 		ctx.Retain()
-		return answer(out, ctx.Handle, nil)
+		return cuda.Answer(out, ctx.Handle, nil)
 	})
 }
 
@@ -171,7 +171,7 @@ func (c *Call) ctxPopCurrent(out *cuda.Handle) error {
 	if ctx == nil {
 		return cuda.InvalidContext
 	}
-	optional(out, ctx.Handle)
+	cuda.Optional(out, ctx.Handle)
 	return nil
 }
 
@@ -188,9 +188,9 @@ func (c *Call) ctxSetCurrent(handle cuda.Handle) error {
 
 func (c *Call) ctxGetCurrent(out *cuda.Handle) error {
 	if c.Current == nil {
-		return answer(out, 0, nil)
+		return cuda.Answer(out, 0, nil)
 	}
-	return answer(out, c.Current.Handle, nil)
+	return cuda.Answer(out, c.Current.Handle, nil)
 }
 
 func (c *Call) ctxGetDevice(out *int32) error { return c.ctxGetDeviceOf(out, 0) }
@@ -205,21 +205,21 @@ func (c *Call) ifContext(handle cuda.Handle) cuda.Handle {
 }
 
 func (c *Call) ctxGetDeviceOf(out *int32, handle cuda.Handle) error {
-	return c.withContext(c.ifContext(handle), func(ctx *cuda.Context) error { return answer(out, int32(ctx.Device.Ordinal()), nil) })
+	return c.withContext(c.ifContext(handle), func(ctx *cuda.Context) error { return cuda.Answer(out, int32(ctx.Device.Ordinal()), nil) })
 }
 
 // No handle is given out twice, so it serves as the identity.
 func (c *Call) ctxGetID(handle cuda.Handle, out *cuda.Handle) error {
-	return c.withContext(handle, func(ctx *cuda.Context) error { return answer(out, ctx.Handle, nil) })
+	return c.withContext(handle, func(ctx *cuda.Context) error { return cuda.Answer(out, ctx.Handle, nil) })
 }
 
 func (c *Call) ctxGetAPIVersion(handle cuda.Handle, out *uint32) error {
 	const wideAddresses = 3020 // the version whose ABI every context has
-	return c.withContext(handle, func(*cuda.Context) error { return answer(out, wideAddresses, nil) })
+	return c.withContext(handle, func(*cuda.Context) error { return cuda.Answer(out, wideAddresses, nil) })
 }
 
 func (c *Call) ctxGetFlags(out *uint32) error {
-	return c.withContext(0, func(ctx *cuda.Context) error { return answer(out, ctx.Options().Flags, nil) })
+	return c.withContext(0, func(ctx *cuda.Context) error { return cuda.Answer(out, ctx.Options().Flags, nil) })
 }
 
 func (c *Call) ctxSynchronize() error { return c.ctxSynchronizeOf(0) }

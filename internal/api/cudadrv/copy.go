@@ -56,7 +56,7 @@ func (l linearCopier) async(c *Call, dst, src cuda.Pointer, size uint64, stream 
 }
 
 func (l linearCopier) copy(c *Call, dst, src cuda.Pointer, size uint64, stream cuda.Handle, async bool) error {
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		return s.Copy(cuda.Side{Pointer: dst, OnDevice: l.to == deviceMemory}, cuda.Side{Pointer: src, OnDevice: l.from == deviceMemory},
 			device.Linear(size), async)
 	})
@@ -82,7 +82,7 @@ func (f filler) rowsAsync(c *Call, dst cuda.Pointer, pitch uint64, value uint32,
 }
 
 func (f filler) fill(c *Call, dst cuda.Side, value uint32, count, height uint64, stream cuda.Handle, async bool) error {
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		size := uint64(f)
 		overflow, width := bits.Mul64(count, size)
 		if overflow != 0 || uint64(dst.Pointer)%size != 0 || height > 1 && (dst.Pitch%size != 0 || width > dst.Pitch) {

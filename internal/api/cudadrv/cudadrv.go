@@ -98,36 +98,9 @@ func likeIn(version int, name, runtimeName string) row {
 	})
 }
 
-// answer stores a call's result, unless it failed. A null pointer is an invalid value.
-func answer[T any](out *T, value T, err error) error {
-	if err == nil && out == nil {
-		return cuda.InvalidValue
-	}
-	if err == nil {
-		*out = value
-	}
-	return err
-}
-
-// optional stores a result that the caller need not ask for.
-func optional[T any](out *T, value T) { _ = answer(out, value, nil) }
-
-// inContext runs f with the current context, unless there is none or its device has a sticky error.
-func (c *Call) inContext(f func(*cuda.Context) error) error {
-	ctx, err := c.Context()
-	if err == nil {
-		err = f(ctx)
-	}
-	return err
-}
-
-// inStream runs f with the stream of a handle.
-func (c *Call) inStream(handle cuda.Handle, f func(*cuda.Stream) error) error {
-	s, err := c.Stream(handle, c.PerThread())
-	if err == nil {
-		err = f(s)
-	}
-	return err
+// InStream runs f with the stream of a handle.
+func (c *Call) InStream(handle cuda.Handle, f func(*cuda.Stream) error) error {
+	return (*cudart.Call)(c).InStream(handle, f)
 }
 
 // onDevice runs f with a CUdevice, which is an ordinal.
@@ -137,20 +110,4 @@ func (c *Call) onDevice(ordinal int32, f func(*cuda.Device) error) error {
 		err = f(d)
 	}
 	return err
-}
-
-// with runs f with the object of a handle.
-func with[T any](c *Call, handle cuda.Handle, f func(T) error) error {
-	object, err := cuda.Lookup[T](c.Process, handle)
-	if err == nil {
-		err = f(object)
-	}
-	return err
-}
-
-func flag(set bool) int32 {
-	if set {
-		return 1
-	}
-	return 0
 }

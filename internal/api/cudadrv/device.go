@@ -30,7 +30,7 @@ func (c *Call) initialize(flags uint32) error {
 }
 
 func (c *Call) deviceGet(out *int32, ordinal int32) error {
-	return c.onDevice(ordinal, func(*cuda.Device) error { return answer(out, ordinal, nil) })
+	return c.onDevice(ordinal, func(*cuda.Device) error { return cuda.Answer(out, ordinal, nil) })
 }
 
 func (c *Call) deviceGetName(out *byte, size, ordinal int32) error {
@@ -38,19 +38,19 @@ func (c *Call) deviceGetName(out *byte, size, ordinal int32) error {
 }
 
 func (c *Call) deviceGetUUID(out *[16]byte, ordinal int32) error {
-	return c.onDevice(ordinal, func(d *cuda.Device) error { return answer(out, d.UUID(), nil) })
+	return c.onDevice(ordinal, func(d *cuda.Device) error { return cuda.Answer(out, d.UUID(), nil) })
 }
 
 func (c *Call) deviceTotalMem(out *uint64, ordinal int32) error {
 	return c.onDevice(ordinal, func(d *cuda.Device) error {
 		_, total := d.MemoryInfo()
-		return answer(out, total, nil)
+		return cuda.Answer(out, total, nil)
 	})
 }
 
 func (c *Call) deviceComputeCapability(major, minor *int32, ordinal int32) error {
 	return c.onDevice(ordinal, func(d *cuda.Device) error {
-		return answer(major, int32(d.GPU().Compute.Major), answer(minor, int32(d.GPU().Compute.Minor), nil))
+		return cuda.Answer(major, int32(d.GPU().Compute.Major), cuda.Answer(minor, int32(d.GPU().Compute.Minor), nil))
 	})
 }
 
@@ -62,7 +62,7 @@ func (c *Call) deviceGetProperties(out *[14]int32, ordinal int32) error {
 			value, _ := d.Attribute(i + 1) // the first fourteen, in order
 			properties[i] = int32(value)
 		}
-		return answer(out, properties, nil)
+		return cuda.Answer(out, properties, nil)
 	})
 }
 
@@ -71,5 +71,5 @@ func (c *Call) deviceGetExecAffinitySupport(out *int32, kind uint32, ordinal int
 	if kind != 0 {
 		return cuda.InvalidValue
 	}
-	return c.onDevice(ordinal, func(*cuda.Device) error { return answer(out, 0, nil) })
+	return c.onDevice(ordinal, func(*cuda.Device) error { return cuda.Answer(out, 0, nil) })
 }

@@ -37,7 +37,7 @@ func (c *Call) contextOf(f *cuda.Function) (*cuda.Context, error) {
 }
 
 func (c *Call) withKernel(function cuda.Handle, use func(*device.Kernel) error) error {
-	return with(c, function, func(f *cuda.Function) error {
+	return cuda.With(c.Process, function, func(f *cuda.Function) error {
 		ctx, err := c.contextOf(f)
 		if err != nil {
 			return err
@@ -51,7 +51,7 @@ func (c *Call) withKernel(function cuda.Handle, use func(*device.Kernel) error) 
 }
 
 func (c *Call) withKernelOn(kernel cuda.Handle, ordinal int32, use func(*device.Kernel) error) error {
-	return with(c, kernel, func(f *cuda.Function) error {
+	return cuda.With(c.Process, kernel, func(f *cuda.Function) error {
 		k, err := c.KernelOn(f, int(ordinal))
 		if err != nil {
 			return err
@@ -68,13 +68,13 @@ func answerAttribute(out *int32, k *device.Kernel, attribute uint32) error {
 	values := [...]int{
 		a.MaxThreads, a.SharedSize, a.ConstSize, a.LocalSize, a.Registers,
 		cuda.TargetArch(k), 10*compute.Major + compute.Minor, cacheModeCA, a.MaxDynamicShared, a.Carveout,
-		int(flag(k.ExplicitCluster)), int(a.Cluster.X), int(a.Cluster.Y), int(a.Cluster.Z),
-		int(flag(a.NonPortableCluster)), clusterPolicy,
+		int(cuda.Flag(k.ExplicitCluster)), int(a.Cluster.X), int(a.Cluster.Y), int(a.Cluster.Z),
+		int(cuda.Flag(a.NonPortableCluster)), clusterPolicy,
 	}
 	if attribute >= uint32(len(values)) {
 		return cuda.InvalidValue
 	}
-	return answer(out, int32(values[attribute]), err)
+	return cuda.Answer(out, int32(values[attribute]), err)
 }
 
 func (c *Call) funcGetAttribute(out *int32, attribute uint32, function cuda.Handle) error {
@@ -105,7 +105,7 @@ func (c *Call) funcLoad(function cuda.Handle) error {
 
 // Asking loads it.
 func (c *Call) funcIsLoaded(out *int32, function cuda.Handle) error {
-	return answer(out, 1, c.funcLoad(function))
+	return cuda.Answer(out, 1, c.funcLoad(function))
 }
 
 func (c *Call) askOfLaunch(out *int32, function cuda.Handle, config *launchConfig, question func(device.Launch) (int, error)) error {
@@ -116,7 +116,7 @@ func (c *Call) askOfLaunch(out *int32, function cuda.Handle, config *launchConfi
 		}
 		l.Kernel = k
 		n, err := question(l)
-		return answer(out, int32(n), err)
+		return cuda.Answer(out, int32(n), err)
 	})
 }
 

@@ -91,9 +91,9 @@ func nodeRows() []row {
 
 func instantiateWithLog(c *cudart.Call, out *cuda.Handle, graph cuda.Handle, node *cuda.Handle, log *byte, logSize uint64) error {
 	outcome, err := c.Instantiate(out, graph, 0)
-	optional(node, outcome.Node)
+	cuda.Optional(node, outcome.Node)
 	if logSize > 0 {
-		optional(log, 0)
+		cuda.Optional(log, 0)
 	}
 	return err
 }
@@ -101,8 +101,8 @@ func instantiateWithLog(c *cudart.Call, out *cuda.Handle, graph cuda.Handle, nod
 func updateWithoutInfo(c *cudart.Call, exec, graph cuda.Handle, node *cuda.Handle, result *uint32) error {
 	var outcome cudart.Outcome
 	err := c.ExecUpdate(exec, graph, &outcome)
-	optional(node, outcome.Node)
-	optional(result, outcome.Result)
+	cuda.Optional(node, outcome.Node)
+	cuda.Optional(result, outcome.Result)
 	return err
 }
 

@@ -33,10 +33,10 @@ type linker struct {
 }
 
 func (c *Call) linkCreate(count uint32, options *uint32, values *uint64, out *cuda.Handle) error {
-	return c.inContext(func(ctx *cuda.Context) error {
+	return c.InContext(func(ctx *cuda.Context) error {
 		jit, err := c.Process.ReadJIT(count, options, values)
 		if err != nil || out == nil {
-			return answer(out, 0, err)
+			return cuda.Answer(out, 0, err)
 		}
 		*out = c.Process.NewHandle(&linker{jit: jit, arch: ctx.Device.Arch()}, nil)
 		return nil
@@ -47,7 +47,7 @@ func (c *Call) linkDestroy(state cuda.Handle) error { return cuda.Destroy[*linke
 
 // link runs a step of a link, and logs its error.
 func (c *Call) link(state cuda.Handle, step func(*linker) error) error {
-	return with(c, state, func(l *linker) error {
+	return cuda.With(c.Process, state, func(l *linker) error {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		return l.jit.Report(func() error { return step(l) })
@@ -106,7 +106,7 @@ func (c *Call) linkComplete(state cuda.Handle, out *cuda.Pointer, size *uint64) 
 		image := fatbin.Join(l.texts)
 		l.outputs = append(l.outputs, image)
 		*out = cuda.Pointer(uintptr(unsafe.Pointer(&image[0])))
-		optional(size, uint64(len(image)))
+		cuda.Optional(size, uint64(len(image)))
 		return trial.Unload()
 	})
 }

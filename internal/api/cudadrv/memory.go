@@ -33,7 +33,7 @@ func (c *Call) allocate(out *cuda.Pointer, kind memory.Kind, size uint64, flags 
 	if err := c.CheckUnsafe(); err != nil {
 		return err
 	}
-	return c.inContext(func(ctx *cuda.Context) (err error) {
+	return c.InContext(func(ctx *cuda.Context) (err error) {
 		if out == nil || size == 0 {
 			return cuda.InvalidValue
 		}
@@ -54,7 +54,7 @@ func (c *Call) memAllocPitch(out *cuda.Pointer, pitch *uint64, width, height uin
 	if err := c.CheckUnsafe(); err != nil {
 		return err
 	}
-	return c.inContext(func(ctx *cuda.Context) (err error) {
+	return c.InContext(func(ctx *cuda.Context) (err error) {
 		if out == nil || pitch == nil || width == 0 || height == 0 || element != 4 && element != 8 && element != 16 {
 			return cuda.InvalidValue
 		}
@@ -71,7 +71,7 @@ func (c *Call) release(p cuda.Pointer, f func(*cuda.Context) error) error {
 	if a, ok := c.Process.Space().Lookup(uint64(p)); ok && c.Current == nil {
 		return f(c.Process.Owner(a))
 	}
-	return c.inContext(f)
+	return c.InContext(f)
 }
 
 func (c *Call) memFree(p cuda.Pointer) error {
@@ -93,13 +93,13 @@ func rangeStart(a memory.Allocation, p cuda.Pointer) cuda.Pointer {
 }
 
 func (c *Call) memGetAddressRange(start *cuda.Pointer, size *uint64, p cuda.Pointer) error {
-	return c.inContext(func(ctx *cuda.Context) error {
+	return c.InContext(func(ctx *cuda.Context) error {
 		a, ok := ctx.Lookup(p)
 		if !ok {
 			return cuda.SymbolNotFound
 		}
-		optional(start, rangeStart(a, p))
-		optional(size, a.Size)
+		cuda.Optional(start, rangeStart(a, p))
+		cuda.Optional(size, a.Size)
 		return nil
 	})
 }
@@ -174,9 +174,9 @@ func (c *Call) describe(attribute pointerAttribute, a memory.Allocation, p cuda.
 	case ofBufferID, ofBlockID:
 		return a.ID
 	case ofSyncMemops:
-		return uint64(flag(c.Process.SyncMemops(a)))
+		return uint64(cuda.Flag(c.Process.SyncMemops(a)))
 	case ofIsManaged:
-		return uint64(flag(a.Kind == memory.Managed))
+		return uint64(cuda.Flag(a.Kind == memory.Managed))
 	case ofDeviceOrdinal:
 		return uint64(a.Owner)
 	case ofRangeStart, ofMappingStart:

@@ -27,7 +27,7 @@ var moduleRows = []row{
 }
 
 func (c *Call) load(out *cuda.Handle, code cuda.Code, jit cuda.JIT) error {
-	return c.inContext(func(ctx *cuda.Context) error {
+	return c.InContext(func(ctx *cuda.Context) error {
 		if out == nil {
 			return cuda.InvalidValue
 		}
@@ -60,25 +60,25 @@ func (c *Call) moduleLoadDataEx(out *cuda.Handle, image cuda.Pointer, count uint
 
 func (c *Call) moduleGetLoadingMode(out *int32) error {
 	const lazy = 2
-	return answer(out, lazy, nil)
+	return cuda.Answer(out, lazy, nil)
 }
 
 func (c *Call) libraryGetModule(out *cuda.Handle, library cuda.Handle) error {
-	return c.inContext(func(ctx *cuda.Context) error {
-		return with(c, library, func(m *cuda.Module) error { return answer(out, m.Image.In(ctx).Handle, nil) })
+	return c.InContext(func(ctx *cuda.Context) error {
+		return cuda.With(c.Process, library, func(m *cuda.Module) error { return cuda.Answer(out, m.Image.In(ctx).Handle, nil) })
 	})
 }
 
 func (c *Call) kernelGetLibrary(out *cuda.Handle, kernel cuda.Handle) error {
-	return with(c, kernel, func(f *cuda.Function) error { return answer(out, f.Image.In(nil).Handle, nil) })
+	return cuda.With(c.Process, kernel, func(f *cuda.Function) error { return cuda.Answer(out, f.Image.In(nil).Handle, nil) })
 }
 
 func (c *Call) funcGetModule(out *cuda.Handle, function cuda.Handle) error {
-	return with(c, function, func(f *cuda.Function) error {
+	return cuda.With(c.Process, function, func(f *cuda.Function) error {
 		ctx, err := c.contextOf(f)
 		if err != nil {
 			return err
 		}
-		return answer(out, f.Image.In(ctx).Handle, nil)
+		return cuda.Answer(out, f.Image.In(ctx).Handle, nil)
 	})
 }

@@ -24,17 +24,17 @@ func (c *Call) withPeer(context cuda.Handle, f func(*cuda.Context) error) error 
 }
 
 func (c *Call) enablePeer(context cuda.Handle, flags uint32) error {
-	return c.inContext(func(ctx *cuda.Context) error {
+	return c.InContext(func(ctx *cuda.Context) error {
 		return c.withPeer(context, func(peer *cuda.Context) error { return ctx.EnablePeer(peer, flags) })
 	})
 }
 
 func (c *Call) disablePeer(context cuda.Handle) error {
-	return c.inContext(func(ctx *cuda.Context) error { return c.withPeer(context, ctx.DisablePeer) })
+	return c.InContext(func(ctx *cuda.Context) error { return c.withPeer(context, ctx.DisablePeer) })
 }
 
 func (c *Call) copyPeer(dst cuda.Pointer, to cuda.Handle, src cuda.Pointer, from cuda.Handle, size uint64, stream cuda.Handle, async bool) error {
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		return c.withPeer(to, func(a *cuda.Context) error {
 			return c.withPeer(from, func(b *cuda.Context) error {
 				return s.CopyPeer(cuda.DeviceSide(dst), a, cuda.DeviceSide(src), b, device.Linear(size), async)

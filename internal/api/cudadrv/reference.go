@@ -51,12 +51,12 @@ func setting[T any](name string, field func(*cuda.Sampling) *T) []row {
 func getter[T any](name string, field func(*cuda.Sampling) *T) row {
 	return entry.Of2("cuTexRefGet"+name, func(c *Call, out *T, handle cuda.Handle) error {
 		t, err := c.textureState(handle)
-		return answer(out, *field(&t.Sampling), err)
+		return cuda.Answer(out, *field(&t.Sampling), err)
 	})
 }
 
 func (c *Call) withReference(handle cuda.Handle, surface bool, f func(*cuda.Reference) error) error {
-	return c.inContext(func(*cuda.Context) error {
+	return c.InContext(func(*cuda.Context) error {
 		r, err := cuda.Lookup[*cuda.Reference](c.Process, handle)
 		if err != nil || r.Surface != surface {
 			return cuda.InvalidValue
@@ -80,12 +80,12 @@ func (c *Call) textureState(handle cuda.Handle) (t cuda.Texture, err error) {
 type referenceType ptx.Type
 
 func (t referenceType) find(c *Call, out *cuda.Handle, module cuda.Handle, name *byte) error {
-	return with(c, module, func(m *cuda.Module) error {
+	return cuda.With(c.Process, module, func(m *cuda.Module) error {
 		if name == nil {
 			return cuda.InvalidValue
 		}
 		handle, err := m.Reference(unix.BytePtrToString(name), ptx.Type(t))
-		return answer(out, handle, err)
+		return cuda.Answer(out, handle, err)
 	})
 }
 
@@ -104,7 +104,7 @@ func (c *Call) referenceDestroy(handle cuda.Handle) error {
 
 // paramSetReference only checks its arguments, since a kernel can use all of its module's references.
 func (c *Call) paramSetReference(function cuda.Handle, _ int32, handle cuda.Handle) error {
-	return with(c, function, func(*cuda.Function) error {
+	return cuda.With(c.Process, function, func(*cuda.Function) error {
 		_, err := c.textureState(handle)
 		return err
 	})
@@ -132,13 +132,13 @@ func (b binding) get(c *Call, out *uint64, handle cuda.Handle) error {
 		if bound.Target == 0 || min(bound.Type, cuda.LinearResource) != b.resource { // pitched memory has an address too
 			return cuda.InvalidValue
 		}
-		return answer(out, bound.Target, nil)
+		return cuda.Answer(out, bound.Target, nil)
 	})
 }
 
 func (c *Call) setAddress(offset *uint64, handle cuda.Handle, address, size uint64) error {
 	before := address % cuda.PitchAlignment
-	optional(offset, before)
+	cuda.Optional(offset, before)
 	return c.changeTexture(handle, func(t *cuda.Texture) {
 		t.Resource = cuda.Resource{Type: cuda.LinearResource, Target: address - before, Format: t.Resource.Format, Width: size + before}
 	})
@@ -160,8 +160,8 @@ func (c *Call) setFormat(handle cuda.Handle, format, channels uint32) error {
 func (c *Call) getFormat(format, channels *uint32, handle cuda.Handle) error {
 	t, err := c.textureState(handle)
 	if err == nil {
-		optional(format, t.Resource.Format.Code)
-		optional(channels, t.Resource.Format.Channels)
+		cuda.Optional(format, t.Resource.Format.Code)
+		cuda.Optional(channels, t.Resource.Format.Channels)
 	}
 	return err
 }
@@ -180,7 +180,7 @@ func (c *Call) getAddressMode(out *uint32, handle cuda.Handle, axis uint32) erro
 		return cuda.InvalidValue
 	}
 	t, err := c.textureState(handle)
-	return answer(out, t.Sampling.Modes[axis], err)
+	return cuda.Answer(out, t.Sampling.Modes[axis], err)
 }
 
 func (c *Call) setLevelClamp(handle cuda.Handle, lowest, highest float32) error {
@@ -189,7 +189,7 @@ func (c *Call) setLevelClamp(handle cuda.Handle, lowest, highest float32) error 
 
 func (c *Call) getLevelClamp(lowest, highest *float32, handle cuda.Handle) error {
 	t, err := c.textureState(handle)
-	return answer(highest, t.Sampling.MaxLevel, answer(lowest, t.Sampling.MinLevel, err))
+	return cuda.Answer(highest, t.Sampling.MaxLevel, cuda.Answer(lowest, t.Sampling.MinLevel, err))
 }
 
 func (c *Call) setBorder(handle cuda.Handle, colour *texture.Texel) error {

@@ -24,7 +24,7 @@ var stagedRows = []row{
 }
 
 func (c *Call) stage(function cuda.Handle, use func(*device.Launch) error) error {
-	return with(c, function, func(f *cuda.Function) error {
+	return cuda.With(c.Process, function, func(f *cuda.Function) error {
 		f.Staged.Lock()
 		defer f.Staged.Unlock()
 		if f.Staged.Params == nil {
@@ -90,7 +90,7 @@ func (c *Call) launchGrid(function cuda.Handle, width, height uint32) error {
 }
 
 func (c *Call) launchGridAsync(function cuda.Handle, width, height uint32, stream cuda.Handle) error {
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		return c.withKernel(function, func(k *device.Kernel) error {
 			return c.stage(function, func(l *device.Launch) error {
 				l.Kernel, l.Grid = k, simt.Dim3{X: width, Y: height, Z: 1}

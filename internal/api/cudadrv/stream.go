@@ -31,15 +31,15 @@ var streamRows = []row{
 }
 
 func (c *Call) streamGetCtx(stream cuda.Handle, out *cuda.Handle) error {
-	return c.inStream(stream, func(s *cuda.Stream) error { return answer(out, s.Context.Handle, nil) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return cuda.Answer(out, s.Context.Handle, nil) })
 }
 
 func (c *Call) streamGetCtxAndGreenCtx(stream cuda.Handle, out, green *cuda.Handle) error {
-	optional(green, 0)
+	cuda.Optional(green, 0)
 	return c.streamGetCtx(stream, out)
 }
 
 // There are no green contexts.
 func (c *Call) streamGetGreenCtx(stream cuda.Handle, out *cuda.Handle) error {
-	return c.inStream(stream, func(*cuda.Stream) error { return answer(out, 0, nil) })
+	return c.InStream(stream, func(*cuda.Stream) error { return cuda.Answer(out, 0, nil) })
 }

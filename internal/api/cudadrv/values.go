@@ -97,7 +97,7 @@ func writeValues(_ *cudart.Call, w *cuda.Work, p *valuesParams) {
 }
 
 func (c *Call) enqueueValues(stream cuda.Handle, count uint32, first *valueOperation, flags uint32) error {
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		w, err := valuesWork(s.Context, first, count, flags)
 		if err != nil {
 			return err

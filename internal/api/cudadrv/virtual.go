@@ -70,7 +70,7 @@ func (c *Call) getAllocationGranularity(out *uint64, properties *allocationPrope
 		return cuda.InvalidValue
 	}
 	_, _, err := c.placeOf(properties.location)
-	return answer(out, memory.PageSize, err)
+	return cuda.Answer(out, memory.PageSize, err)
 }
 
 func (c *Call) addressReserve(out *uint64, size, alignment, hint, flags uint64) error {
@@ -78,7 +78,7 @@ func (c *Call) addressReserve(out *uint64, size, alignment, hint, flags uint64) 
 		return cuda.InvalidValue
 	}
 	address, err := c.Process.Space().Reserve(size, alignment, hint)
-	return answer(out, address, err)
+	return cuda.Answer(out, address, err)
 }
 
 func (c *Call) addressFree(address, size uint64) error {
@@ -130,7 +130,7 @@ func (c *Call) retainAllocationHandle(out *cuda.Handle, address uint64) error {
 }
 
 func (c *Call) getAllocationProperties(out *allocationProperties, handle cuda.Handle) error {
-	return c.withPhysical(handle, func(p *physical) error { return answer(out, p.properties, nil) })
+	return c.withPhysical(handle, func(p *physical) error { return cuda.Answer(out, p.properties, nil) })
 }
 
 func (c *Call) memMap(address, size, offset uint64, handle cuda.Handle, flags uint64) error {
@@ -183,5 +183,5 @@ func (c *Call) memGetAccess(out *uint64, location *memoryLocation, address uint6
 		return err
 	}
 	access, err := c.Process.Space().AccessAt(address, owner)
-	return answer(out, uint64(accessFlags[access]), err)
+	return cuda.Answer(out, uint64(accessFlags[access]), err)
 }

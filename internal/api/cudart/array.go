@@ -71,16 +71,16 @@ func (c *Call) mallocMipmap(out *cuda.Handle, desc *cuda.ChannelDesc, e device.E
 }
 
 func (c *Call) mipmapLevel(out *cuda.Handle, mipmap cuda.Handle, level uint32) error {
-	return with(c, mipmap, func(m *cuda.Mipmap) error {
+	return cuda.With(c.Process, mipmap, func(m *cuda.Mipmap) error {
 		if int(level) >= len(m.Levels) {
 			return cuda.InvalidValue
 		}
-		return answer(out, m.Levels[level], nil)
+		return cuda.Answer(out, m.Levels[level], nil)
 	})
 }
 
 func (c *Call) freeWith(free func(cuda.Handle) error, handle cuda.Handle) error {
-	return c.inContext(func(*cuda.Context) error {
+	return c.InContext(func(*cuda.Context) error {
 		if handle == 0 && !c.InDriver {
 			return nil
 		}
@@ -93,16 +93,16 @@ func (c *Call) freeArray(handle cuda.Handle) error { return c.freeWith(c.Process
 func (c *Call) freeMipmap(handle cuda.Handle) error { return c.freeWith(c.Process.FreeMipmap, handle) }
 
 func (c *Call) arrayInfo(desc *cuda.ChannelDesc, e *device.Extent, flags *uint32, handle cuda.Handle) error {
-	return with(c, handle, func(a *cuda.Array) error {
-		optional(desc, a.Shape.Format.Desc())
-		optional(e, device.Extent{Width: a.Shape.Width, Height: a.Shape.Height, Depth: a.Shape.Depth})
-		optional(flags, a.Shape.Flags)
+	return cuda.With(c.Process, handle, func(a *cuda.Array) error {
+		cuda.Optional(desc, a.Shape.Format.Desc())
+		cuda.Optional(e, device.Extent{Width: a.Shape.Width, Height: a.Shape.Height, Depth: a.Shape.Depth})
+		cuda.Optional(flags, a.Shape.Flags)
 		return nil
 	})
 }
 
 func (c *Call) channelDesc(out *cuda.ChannelDesc, handle cuda.Handle) error {
-	return with(c, handle, func(a *cuda.Array) error { return answer(out, a.Shape.Format.Desc(), nil) })
+	return cuda.With(c.Process, handle, func(a *cuda.Array) error { return cuda.Answer(out, a.Shape.Format.Desc(), nil) })
 }
 
 // These three are invalid for an array that is not planar, sparse or deferred, which none is.
@@ -112,7 +112,7 @@ func (c *Call) arrayPlane(_ *cuda.Handle, handle cuda.Handle, _ uint32) error {
 }
 
 func sparseProperties[T any](c *Call, _ cuda.Pointer, handle cuda.Handle) error {
-	return with(c, handle, func(T) error { return cuda.InvalidValue })
+	return cuda.With(c.Process, handle, func(T) error { return cuda.InvalidValue })
 }
 
 func memoryRequirements[T any](c *Call, out cuda.Pointer, handle cuda.Handle, _ int32) error {

@@ -81,7 +81,7 @@ func (c *Call) box(p *boxCopy) (cuda.Box, error) {
 }
 
 func (c *Call) copy3D(p *boxCopy, o order) error {
-	return c.inStream(o.stream, func(s *cuda.Stream) error {
+	return c.InStream(o.stream, func(s *cuda.Stream) error {
 		b, err := c.box(p)
 		if err != nil {
 			return err
@@ -103,7 +103,7 @@ func (c *Call) copy3DPeer(p *peerBoxCopy, o order) error {
 		if err != nil {
 			return err
 		}
-		return c.inStream(o.stream, func(s *cuda.Stream) error {
+		return c.InStream(o.stream, func(s *cuda.Stream) error {
 			return s.CopyPeer(b.Dst, to.Primary, b.Src, from.Primary, b.Extent, o.async)
 		})
 	})
@@ -133,7 +133,7 @@ func (c *Call) memset3DAsync(p pitchedPointer, value byte, e device.Extent, stre
 func inMemory(p cuda.Pointer, pitch uint64) cuda.Spot { return cuda.Spot{Memory: pitched(p, pitch)} }
 
 func (c *Call) copyArrayRows(dst, src cuda.Spot, width, height uint64, kind direction, o order) error {
-	return c.inStream(o.stream, func(s *cuda.Stream) error {
+	return c.InStream(o.stream, func(s *cuda.Stream) error {
 		badKind := kind.declare(&dst, &src)
 		b, err := c.Process.Box(dst, src, device.Extent{Width: width, Height: height, Depth: 1})
 		if err := cmp.Or(badKind, err); err != nil {
@@ -171,7 +171,7 @@ func (c *Call) copyArrayBytes(dst, src cuda.Spot, size uint64, kind direction, o
 	if err := kind.declare(&dst, &src); err != nil {
 		return err
 	}
-	return c.inStream(o.stream, func(s *cuda.Stream) error { return s.CopyRun(dst, src, size, o.async) })
+	return c.InStream(o.stream, func(s *cuda.Stream) error { return s.CopyRun(dst, src, size, o.async) })
 }
 
 func (c *Call) bytesToArray(dst cuda.Handle, x, y uint64, src cuda.Pointer, size uint64, kind direction) error {

@@ -27,8 +27,8 @@ type copyAttributes struct {
 
 // copyInOrder copies as a cudaMemcpySrcAccessOrder asks.
 func copyInOrder(s *cuda.Stream, dst, src cuda.Side, extent device.Extent, order uint32) error {
-	const inStream, duringCall, anyTime = 1, 2, 3
-	if order < inStream || order > anyTime {
+	const InStream, duringCall, anyTime = 1, 2, 3
+	if order < InStream || order > anyTime {
 		return cuda.InvalidValue
 	}
 	w, err := s.Context.CopyWork(dst, src, extent)
@@ -49,7 +49,7 @@ func (c *Call) copyBatch(dsts, srcs *cuda.Pointer, sizes *uint64, count uint64, 
 func (c *Call) copyBatchWithIndex(dsts, srcs *cuda.Pointer, sizes *uint64, count uint64, attributes *copyAttributes, firsts *uint64,
 	attributeCount uint64, failed *uint64, stream cuda.Handle,
 ) error {
-	optional(failed, math.MaxUint64)
+	cuda.Optional(failed, math.MaxUint64)
 	each, badAttributes := spread(attributes, firsts, attributeCount, count)
 	sources, badSources := array(srcs, count)
 	if err := cmp.Or(badAttributes, badSources); err != nil {
@@ -58,7 +58,7 @@ func (c *Call) copyBatchWithIndex(dsts, srcs *cuda.Pointer, sizes *uint64, count
 	return c.inBatch(stream, dsts, sizes, count, func(s *cuda.Stream, i int, dst cuda.Pointer, size uint64) error {
 		err := copyInOrder(s, cuda.Side{Pointer: dst}, cuda.Side{Pointer: sources[i]}, device.Linear(size), each[i].order)
 		if err != nil {
-			optional(failed, uint64(i))
+			cuda.Optional(failed, uint64(i))
 		}
 		return err
 	})
@@ -120,16 +120,16 @@ func (c *Call) boxBatch(count uint64, first *boxOperation, flags uint64, stream 
 }
 
 func (c *Call) boxBatchWithIndex(count uint64, first *boxOperation, failed *uint64, flags uint64, stream cuda.Handle) error {
-	optional(failed, math.MaxUint64)
+	cuda.Optional(failed, math.MaxUint64)
 	operations, err := array(first, count)
 	if err != nil || flags != 0 {
 		return cuda.InvalidValue
 	}
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		err := checkBatch(s, count)
 		for i := 0; err == nil && i < len(operations); i++ {
 			if err = c.copyOperands(s, &operations[i]); err != nil {
-				optional(failed, uint64(i))
+				cuda.Optional(failed, uint64(i))
 			}
 		}
 		return err

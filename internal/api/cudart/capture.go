@@ -24,7 +24,7 @@ var captureRows = []row{
 
 // BeginCapture is cudaStreamBeginCapture.
 func (c *Call) BeginCapture(stream cuda.Handle, mode cuda.CaptureMode) error {
-	return c.inStream(stream, func(s *cuda.Stream) error { return c.Thread.BeginCapture(s, mode, nil, nil) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return c.Thread.BeginCapture(s, mode, nil, nil) })
 }
 
 func (c *Call) beginCaptureToGraph(stream, graph cuda.Handle, after *cuda.Handle, data *cuda.EdgeData, count uint64,
@@ -34,17 +34,17 @@ func (c *Call) beginCaptureToGraph(stream, graph cuda.Handle, after *cuda.Handle
 	if err != nil {
 		return err
 	}
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		return use(c, graph, func(g *cuda.Graph) error { return c.Thread.BeginCapture(s, mode, g, edges) })
 	})
 }
 
 // A capture into a graph that the caller has needs nowhere to store it.
 func (c *Call) endCapture(stream cuda.Handle, out *cuda.Handle) error {
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		g, err := c.EndCapture(s)
-		if optional(out, 0); err == nil {
-			optional(out, g.Handle)
+		if cuda.Optional(out, 0); err == nil {
+			cuda.Optional(out, g.Handle)
 		}
 		return err
 	})
@@ -67,7 +67,7 @@ func (c *Call) plainCaptureInfo(stream cuda.Handle, status *cuda.CaptureStatus, 
 func (c *Call) captureInfo(stream cuda.Handle, status *cuda.CaptureStatus, id *uint64, graph *cuda.Handle, nodes **cuda.Handle,
 	data **cuda.EdgeData, count *uint64,
 ) error {
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		info, err := s.CaptureInfo()
 		switch {
 		case err != nil:
@@ -77,12 +77,12 @@ func (c *Call) captureInfo(stream cuda.Handle, status *cuda.CaptureStatus, id *u
 		case data == nil && nodes != nil && slices.ContainsFunc(info.Data, func(d cuda.EdgeData) bool { return d != cuda.EdgeData{} }):
 			return cuda.LossyQuery
 		}
-		optional(id, info.ID)
-		optional(graph, info.Graph)
-		optional(count, uint64(len(info.Nodes)))
+		cuda.Optional(id, info.ID)
+		cuda.Optional(graph, info.Graph)
+		cuda.Optional(count, uint64(len(info.Nodes)))
 		lend(nodes, info.Nodes)
 		lend(data, info.Data)
-		return answer(status, info.Status, nil)
+		return cuda.Answer(status, info.Status, nil)
 	})
 }
 
@@ -96,7 +96,7 @@ func (c *Call) updateDependencies(stream cuda.Handle, after *cuda.Handle, data *
 	if err != nil || flags > replace {
 		return cuda.InvalidValue
 	}
-	return c.inStream(stream, func(s *cuda.Stream) error { return s.UpdateDependencies(edges, flags == replace) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return s.UpdateDependencies(edges, flags == replace) })
 }
 
 func (c *Call) exchangeCaptureMode(mode *cuda.CaptureMode) error {

@@ -23,11 +23,11 @@ func (c *Call) withContext(context cuda.Handle, f func(*cuda.Context) error) err
 	if context == 0 && !c.InDriver {
 		return cuda.InvalidValue
 	}
-	return c.WithCurrent(context, func() error { return c.inContext(f) })
+	return c.WithCurrent(context, func() error { return c.InContext(f) })
 }
 
 func (c *Call) deviceGetContext(out *cuda.Handle, ordinal int32) error {
-	return c.withDevice(ordinal, func(d *cuda.Device) error { return answer(out, d.Primary.Handle, nil) })
+	return c.withDevice(ordinal, func(d *cuda.Device) error { return cuda.Answer(out, d.Primary.Handle, nil) })
 }
 
 func (c *Call) contextGetDevice(out *int32, context cuda.Handle) error {
@@ -35,7 +35,7 @@ func (c *Call) contextGetDevice(out *int32, context cuda.Handle) error {
 }
 
 func (c *Call) contextGetID(context cuda.Handle, out *cuda.Handle) error {
-	return c.withContext(context, func(ctx *cuda.Context) error { return answer(out, ctx.Handle, nil) })
+	return c.withContext(context, func(ctx *cuda.Context) error { return cuda.Answer(out, ctx.Handle, nil) })
 }
 
 func (c *Call) contextStreamCreate(out *cuda.Handle, context cuda.Handle, flags uint32, priority int32) error {
@@ -47,9 +47,9 @@ func (c *Call) contextSynchronize(context cuda.Handle) error {
 }
 
 func (c *Call) contextRecord(context, event cuda.Handle) error {
-	return c.withContext(context, func(ctx *cuda.Context) error { return with(c, event, ctx.Record) })
+	return c.withContext(context, func(ctx *cuda.Context) error { return cuda.With(c.Process, event, ctx.Record) })
 }
 
 func (c *Call) contextWait(context, event cuda.Handle) error {
-	return c.withContext(context, func(ctx *cuda.Context) error { return with(c, event, ctx.Wait) })
+	return c.withContext(context, func(ctx *cuda.Context) error { return cuda.With(c.Process, event, ctx.Wait) })
 }

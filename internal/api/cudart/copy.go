@@ -58,7 +58,7 @@ func (c *Call) copyBox(dst, src cuda.Side, extent device.Extent, kind direction,
 		return cuda.InvalidMemcpyDirection
 	}
 	dst.OnDevice, src.OnDevice = kind.toDevice(), kind.fromDevice()
-	return c.inStream(o.stream, func(s *cuda.Stream) error { return s.Copy(dst, src, extent, o.async) })
+	return c.InStream(o.stream, func(s *cuda.Stream) error { return s.Copy(dst, src, extent, o.async) })
 }
 
 func (c *Call) copyBytes(dst, src cuda.Pointer, size uint64, kind direction, o order) error {
@@ -141,7 +141,7 @@ func (c *Call) memcpyFromSymbolAsync(dst, symbol cuda.Pointer, size, offset uint
 }
 
 func (c *Call) fillBox(dst cuda.Side, extent device.Extent, value byte, o order) error {
-	return c.inStream(o.stream, func(s *cuda.Stream) error { return s.Fill(dst, extent, []byte{value}, o.async) })
+	return c.InStream(o.stream, func(s *cuda.Stream) error { return s.Fill(dst, extent, []byte{value}, o.async) })
 }
 
 func (c *Call) memset(dst cuda.Pointer, value byte, size uint64) error {

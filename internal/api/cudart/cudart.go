@@ -70,25 +70,6 @@ func (c *Call) stream(handle cuda.Handle) (*cuda.Stream, error) {
 	return c.Stream(handle, c.PerThread())
 }
 
-// answer stores a call's result, unless it failed. A null pointer is an invalid value.
-func answer[T any](out *T, value T, err error) error {
-	switch {
-	case err != nil:
-		return err
-	case out == nil:
-		return cuda.InvalidValue
-	}
-	*out = value
-	return nil
-}
-
-// optional stores a result that the caller need not ask for.
-func optional[T any](out *T, value T) {
-	if out != nil {
-		*out = value
-	}
-}
-
 // create stores something new from the current context. It makes nothing if there is nowhere to store it.
 func create[T any](c *Call, out *T, build func(*cuda.Context) (T, error)) error {
 	ctx, err := c.Context()
@@ -99,32 +80,14 @@ func create[T any](c *Call, out *T, build func(*cuda.Context) (T, error)) error 
 		return cuda.InvalidValue
 	}
 	value, err := build(ctx)
-	return answer(out, value, err)
+	return cuda.Answer(out, value, err)
 }
 
-// inContext runs f with the current context, unless its device has a sticky error.
-func (c *Call) inContext(f func(*cuda.Context) error) error {
-	ctx, err := c.Context()
-	if err != nil {
-		return err
-	}
-	return f(ctx)
-}
-
-// inStream runs f with the stream of a handle.
-func (c *Call) inStream(handle cuda.Handle, f func(*cuda.Stream) error) error {
+// InStream runs f with the stream of a handle.
+func (c *Call) InStream(handle cuda.Handle, f func(*cuda.Stream) error) error {
 	s, err := c.stream(handle)
 	if err != nil {
 		return err
 	}
 	return f(s)
-}
-
-// with runs f with the object of a handle.
-func with[T any](c *Call, handle cuda.Handle, f func(T) error) error {
-	object, err := cuda.Lookup[T](c.Process, handle)
-	if err != nil {
-		return err
-	}
-	return f(object)
 }

@@ -41,15 +41,15 @@ func (c *Call) touch() error {
 
 func (c *Call) getDeviceCount(out *int32) error {
 	devices, err := c.Process.Devices()
-	optional(out, 0)
-	return answer(out, int32(len(devices)), err)
+	cuda.Optional(out, 0)
+	return cuda.Answer(out, int32(len(devices)), err)
 }
 
 func answerOrdinal(out *int32, d *cuda.Device, err error) error {
 	if err != nil {
 		return err
 	}
-	return answer(out, int32(d.Ordinal()), nil)
+	return cuda.Answer(out, int32(d.Ordinal()), nil)
 }
 
 func (c *Call) getDevice(out *int32) error {
@@ -127,7 +127,7 @@ func (c *Call) getDeviceFlags(out *uint32) error {
 }
 
 func (c *Call) setDeviceFlags(flags uint32) error {
-	return c.inContext(func(ctx *cuda.Context) error { return ctx.SetFlags(flags) })
+	return c.InContext(func(ctx *cuda.Context) error { return ctx.SetFlags(flags) })
 }
 
 func (c *Call) deviceSynchronize() error {
@@ -151,7 +151,7 @@ func (c *Call) deviceGetLimit(out *uint64, limit cuda.Limit) error {
 }
 
 func (c *Call) deviceSetLimit(limit cuda.Limit, size uint64) error {
-	return c.inContext(func(ctx *cuda.Context) error { return ctx.SetLimit(limit, size) })
+	return c.InContext(func(ctx *cuda.Context) error { return ctx.SetLimit(limit, size) })
 }
 
 func (c *Call) deviceGetCacheConfig(out *int32) error {
@@ -162,7 +162,7 @@ func (c *Call) deviceSetCacheConfig(config uint32) error {
 	if err := upTo(config, lastCacheConfig); err != nil {
 		return err
 	}
-	return c.inContext(func(ctx *cuda.Context) error {
+	return c.InContext(func(ctx *cuda.Context) error {
 		ctx.Configure(func(o *cuda.Options) { o.CacheConfig = int32(config) })
 		return nil
 	})
@@ -171,9 +171,9 @@ func (c *Call) deviceSetCacheConfig(config uint32) error {
 // Every model's banks are four bytes wide, whatever is asked for.
 func (c *Call) deviceGetSharedMemConfig(out *int32) error {
 	const fourBytes = 1
-	return answer(out, fourBytes, c.touch())
+	return cuda.Answer(out, fourBytes, c.touch())
 }
 
 func (c *Call) deviceSetSharedMemConfig(config uint32) error {
-	return c.inContext(func(*cuda.Context) error { return upTo(config, lastSharedConfig) })
+	return c.InContext(func(*cuda.Context) error { return upTo(config, lastSharedConfig) })
 }

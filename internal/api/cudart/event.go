@@ -38,11 +38,11 @@ func (c *Call) eventRecordWithFlags(event, stream cuda.Handle, flags uint32) err
 	if flags > externalEvent {
 		return cuda.InvalidValue
 	}
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		if flags == externalEvent {
-			return with(c, event, s.RecordExternal)
+			return cuda.With(c.Process, event, s.RecordExternal)
 		}
-		return with(c, event, s.Record)
+		return cuda.With(c.Process, event, s.Record)
 	})
 }
 
@@ -50,25 +50,27 @@ func (c *Call) streamWaitEvent(stream, event cuda.Handle, flags uint32) error {
 	if flags > externalEvent {
 		return cuda.InvalidValue
 	}
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		if flags == externalEvent {
-			return with(c, event, s.WaitExternal)
+			return cuda.With(c.Process, event, s.WaitExternal)
 		}
-		return with(c, event, s.Wait)
+		return cuda.With(c.Process, event, s.Wait)
 	})
 }
 
-func (c *Call) eventQuery(event cuda.Handle) error { return with(c, event, (*cuda.Event).Query) }
+func (c *Call) eventQuery(event cuda.Handle) error {
+	return cuda.With(c.Process, event, (*cuda.Event).Query)
+}
 
 func (c *Call) eventSynchronize(event cuda.Handle) error {
-	return with(c, event, (*cuda.Event).Synchronize)
+	return cuda.With(c.Process, event, (*cuda.Event).Synchronize)
 }
 
 func (c *Call) eventElapsedTime(out *float32, start, end cuda.Handle) error {
-	return with(c, start, func(first *cuda.Event) error {
-		return with(c, end, func(last *cuda.Event) error {
+	return cuda.With(c.Process, start, func(first *cuda.Event) error {
+		return cuda.With(c.Process, end, func(last *cuda.Event) error {
 			milliseconds, err := cuda.Elapsed(first, last)
-			return answer(out, milliseconds, err)
+			return cuda.Answer(out, milliseconds, err)
 		})
 	})
 }

@@ -50,7 +50,7 @@ func (c *Call) getKernel(out *cuda.Handle, stub cuda.Pointer) error {
 	if err != nil {
 		return err
 	}
-	return answer(out, c.Process.Registry.Handle(f), nil)
+	return cuda.Answer(out, c.Process.Registry.Handle(f), nil)
 }
 
 func (c *Call) funcGetName(out *cuda.Pointer, stub cuda.Pointer) error {
@@ -58,7 +58,7 @@ func (c *Call) funcGetName(out *cuda.Pointer, stub cuda.Pointer) error {
 	if err != nil {
 		return err
 	}
-	return answer(out, f.CName(), nil)
+	return cuda.Answer(out, f.CName(), nil)
 }
 
 // params needs no context, so that it serves a CUkernel too.
@@ -79,7 +79,7 @@ func (c *Call) params(stub cuda.Pointer) ([]lower.Param, error) {
 
 func (c *Call) funcGetParamCount(stub cuda.Pointer, out *uint64) error {
 	params, err := c.params(stub)
-	return answer(out, uint64(len(params)), err)
+	return cuda.Answer(out, uint64(len(params)), err)
 }
 
 func (c *Call) funcGetParamInfo(stub cuda.Pointer, index uint64, offset, size *uint64) error {
@@ -90,8 +90,8 @@ func (c *Call) funcGetParamInfo(stub cuda.Pointer, index uint64, offset, size *u
 	if index >= uint64(len(params)) {
 		return cuda.InvalidValue
 	}
-	optional(size, uint64(params[index].Size))
-	return answer(offset, uint64(params[index].Offset), nil)
+	cuda.Optional(size, uint64(params[index].Size))
+	return cuda.Answer(offset, uint64(params[index].Offset), nil)
 }
 
 // funcAttributes is cudaFuncAttributes, without its reserved tail.
@@ -107,22 +107,15 @@ type funcAttributes struct {
 	nonPortable                      int32
 }
 
-func flag(set bool) int32 {
-	if set {
-		return 1
-	}
-	return 0
-}
-
 func (c *Call) funcGetAttributes(out *funcAttributes, stub cuda.Pointer) error {
 	return c.withKernel(stub, func(k *device.Kernel) error {
 		a, err := k.Attributes()
-		return answer(out, funcAttributes{
+		return cuda.Answer(out, funcAttributes{
 			sharedSize: uint64(a.SharedSize), constSize: uint64(a.ConstSize), localSize: uint64(a.LocalSize),
 			maxThreads: int32(a.MaxThreads), registers: int32(a.Registers),
 			ptxVersion: int32(cuda.TargetArch(k)), binaryVersion: int32(c.Current.Device.Arch()),
 			maxDynamicShared: int32(a.MaxDynamicShared), carveout: int32(a.Carveout),
-			clusterRequired: flag(k.ExplicitCluster), cluster: a.Cluster, nonPortable: flag(a.NonPortableCluster),
+			clusterRequired: cuda.Flag(k.ExplicitCluster), cluster: a.Cluster, nonPortable: cuda.Flag(a.NonPortableCluster),
 		}, err)
 	})
 }
@@ -163,14 +156,14 @@ func (c *Call) activeBlocksWithFlags(out *int32, stub cuda.Pointer, threads int3
 	}
 	return c.withKernel(stub, func(k *device.Kernel) error {
 		blocks, err := cuda.BlocksPerSM(k, int(threads), shared)
-		return answer(out, int32(blocks), err)
+		return cuda.Answer(out, int32(blocks), err)
 	})
 }
 
 func (c *Call) availableDynamicShared(out *uint64, stub cuda.Pointer, blocks, threads int32) error {
 	return c.withKernel(stub, func(k *device.Kernel) error {
 		size, err := cuda.SharedPerBlock(k, int(blocks), int(threads))
-		return answer(out, size, err)
+		return cuda.Answer(out, size, err)
 	})
 }
 
@@ -183,7 +176,7 @@ func (c *Call) askOfLaunch(out *int32, stub cuda.Pointer, config *launchConfig, 
 		return err
 	}
 	n, err := question(l)
-	return answer(out, int32(n), err)
+	return cuda.Answer(out, int32(n), err)
 }
 
 func (c *Call) activeClusters(out *int32, stub cuda.Pointer, config *launchConfig) error {

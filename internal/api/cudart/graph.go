@@ -139,28 +139,28 @@ func handleOf(n *cuda.Node) cuda.Handle {
 func (c *Call) nodeFindInClone(out *cuda.Handle, original, clone cuda.Handle) error {
 	return useBoth(c, clone, original, func(g *cuda.Graph, n *cuda.Node) error {
 		twin, err := g.FindClone(n)
-		return answer(out, handleOf(twin), err)
+		return cuda.Answer(out, handleOf(twin), err)
 	})
 }
 
 func (c *Call) graphGetID(graph cuda.Handle, out *uint32) error {
-	return use(c, graph, func(g *cuda.Graph) error { return answer(out, g.ID, nil) })
+	return use(c, graph, func(g *cuda.Graph) error { return cuda.Answer(out, g.ID, nil) })
 }
 
 func (c *Call) nodeGetType(node cuda.Handle, out *cuda.NodeType) error {
-	return use(c, node, func(n *cuda.Node) error { return answer(out, n.Type, nil) })
+	return use(c, node, func(n *cuda.Node) error { return cuda.Answer(out, n.Type, nil) })
 }
 
 func (c *Call) nodeGetLocalID(node cuda.Handle, out *uint32) error {
-	return use(c, node, func(n *cuda.Node) error { return answer(out, n.ID, nil) })
+	return use(c, node, func(n *cuda.Node) error { return cuda.Answer(out, n.ID, nil) })
 }
 
 func (c *Call) nodeGetToolsID(node cuda.Handle, out *uint64) error {
-	return use(c, node, func(n *cuda.Node) error { return answer(out, uint64(n.Graph.ID)<<32|uint64(n.ID), nil) })
+	return use(c, node, func(n *cuda.Node) error { return cuda.Answer(out, uint64(n.Graph.ID)<<32|uint64(n.ID), nil) })
 }
 
 func (c *Call) nodeGetGraph(node cuda.Handle, out *cuda.Handle) error {
-	return use(c, node, func(n *cuda.Node) error { return answer(out, n.Graph.Handle, nil) })
+	return use(c, node, func(n *cuda.Node) error { return cuda.Answer(out, n.Graph.Handle, nil) })
 }
 
 // listing is how a query returns items: their number alone, or as many as the caller has room for, and then nulls.
@@ -286,7 +286,7 @@ func (change edgeChange) apply(c *Call, graph cuda.Handle, from, to *cuda.Handle
 func (c *Call) nodeGetAttribute(node cuda.Handle, id uint32, out *cuda.AttributeValue) error {
 	return use(c, node, func(n *cuda.Node) error {
 		value, err := n.Attribute(id)
-		return answer(out, value, err)
+		return cuda.Answer(out, value, err)
 	})
 }
 
@@ -328,7 +328,7 @@ func (c *Call) userObjectCreate(out *cuda.Handle, data uint64, destructor uintpt
 		return cuda.InvalidValue
 	}
 	handle, err := c.Process.NewUserObject(cuda.HostCall{Function: destructor, Data: data}, references, flags)
-	return answer(out, handle, err)
+	return cuda.Answer(out, handle, err)
 }
 
 func (c *Call) userObjectRetain(object cuda.Handle, count uint32) error {
@@ -350,7 +350,7 @@ func (c *Call) graphReleaseUserObject(graph, object cuda.Handle, count uint32) e
 func (c *Call) getGraphMemAttribute(ordinal int32, id uint32, out *uint64) error {
 	return c.withDevice(ordinal, func(d *cuda.Device) error {
 		value, err := d.GraphMemoryAttribute(id)
-		return answer(out, value, err)
+		return cuda.Answer(out, value, err)
 	})
 }
 

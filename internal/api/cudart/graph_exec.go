@@ -81,32 +81,32 @@ func (c *Call) execDestroy(exec cuda.Handle) error {
 }
 
 func (c *Call) execGetFlags(exec cuda.Handle, out *uint64) error {
-	return use(c, exec, func(x *cuda.Exec) error { return answer(out, x.Flags, nil) })
+	return use(c, exec, func(x *cuda.Exec) error { return cuda.Answer(out, x.Flags, nil) })
 }
 
 func (c *Call) execGetID(exec cuda.Handle, out *uint32) error {
-	return use(c, exec, func(x *cuda.Exec) error { return answer(out, x.ID, nil) })
+	return use(c, exec, func(x *cuda.Exec) error { return cuda.Answer(out, x.ID, nil) })
 }
 
 func (c *Call) graphLaunch(exec, stream cuda.Handle) error {
-	return c.inStream(stream, func(s *cuda.Stream) error { return use(c, exec, s.LaunchGraph) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return use(c, exec, s.LaunchGraph) })
 }
 
 func (c *Call) graphUpload(exec, stream cuda.Handle) error {
-	return c.inStream(stream, func(s *cuda.Stream) error { return use(c, exec, s.UploadGraph) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return use(c, exec, s.UploadGraph) })
 }
 
 // ExecUpdate is cudaGraphExecUpdate.
 func (c *Call) ExecUpdate(exec, graph cuda.Handle, out *Outcome) error {
 	err := useBoth(c, exec, graph, (*cuda.Exec).Update)
-	optional(out, outcomeOf(err))
+	cuda.Optional(out, outcomeOf(err))
 	return err
 }
 
 func (c *Call) nodeGetEnabled(exec, node cuda.Handle, out *int32) error {
 	return useBoth(c, exec, node, func(x *cuda.Exec, n *cuda.Node) error {
 		enabled, err := x.Enabled(n)
-		return answer(out, flag(enabled), err)
+		return cuda.Answer(out, cuda.Flag(enabled), err)
 	})
 }
 

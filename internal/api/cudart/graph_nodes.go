@@ -178,7 +178,7 @@ func (k Codec) addValue(c *Call, out *cuda.Handle, graph cuda.Handle, after *cud
 func (k Codec) getValue(c *Call, node cuda.Handle, out *uint64) error {
 	p := startingWith(0)
 	err := k.Get(c, node, p)
-	return answer(out, *(*uint64)(p), err)
+	return cuda.Answer(out, *(*uint64)(p), err)
 }
 
 func (k Codec) setValue(c *Call, node cuda.Handle, value uint64) error {

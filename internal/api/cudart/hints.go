@@ -30,7 +30,7 @@ func (c *Call) adviseByOrdinal(p cuda.Pointer, size uint64, advice uint32, ordin
 }
 
 func (c *Call) advise(p cuda.Pointer, size uint64, advice uint32, l cuda.Location) error {
-	return c.inContext(func(*cuda.Context) error { return c.Process.Advise(p, size, advice, l) })
+	return c.InContext(func(*cuda.Context) error { return c.Process.Advise(p, size, advice, l) })
 }
 
 func (c *Call) prefetchByOrdinal(p cuda.Pointer, size uint64, ordinal int32, stream cuda.Handle) error {
@@ -41,7 +41,7 @@ func (c *Call) prefetch(p cuda.Pointer, size uint64, to cuda.Location, flags uin
 	if flags != 0 {
 		return cuda.InvalidValue
 	}
-	return c.inStream(stream, func(s *cuda.Stream) error { return s.Prefetch(p, size, to) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return s.Prefetch(p, size, to) })
 }
 
 // inBatch runs f on each range of a batch, until it fails. A batch is never empty, and never in the legacy stream.
@@ -50,7 +50,7 @@ func (c *Call) inBatch(stream cuda.Handle, pointers *cuda.Pointer, sizes *uint64
 ) error {
 	starts, badPointers := array(pointers, count)
 	lengths, badSizes := array(sizes, count)
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		err := errors.Join(badPointers, badSizes, checkBatch(s, count))
 		for i := 0; err == nil && i < len(starts); i++ {
 			err = f(s, i, starts[i], lengths[i])
@@ -115,7 +115,7 @@ func (c *Call) rangeGetAttribute(out *int32, outSize uint64, id uint32, p cuda.P
 	if err != nil || outSize%4 != 0 {
 		return cuda.InvalidValue
 	}
-	return c.inContext(func(*cuda.Context) error { return c.Process.RangeAttribute(values, id, p, size) })
+	return c.InContext(func(*cuda.Context) error { return c.Process.RangeAttribute(values, id, p, size) })
 }
 
 func (c *Call) rangeGetAttributes(outs **int32, outSizes *uint64, ids *uint32, count uint64, p cuda.Pointer, size uint64) error {
@@ -130,13 +130,13 @@ func (c *Call) rangeGetAttributes(outs **int32, outSizes *uint64, ids *uint32, c
 }
 
 func (c *Call) streamAttach(stream cuda.Handle, p cuda.Pointer, size uint64, flags uint32) error {
-	return c.inStream(stream, func(s *cuda.Stream) error { return s.Attach(p, size, flags) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return s.Attach(p, size, flags) })
 }
 
 func (c *Call) streamGetAttribute(stream cuda.Handle, id uint32, out *cuda.AttributeValue) error {
-	return c.inStream(stream, func(s *cuda.Stream) error {
+	return c.InStream(stream, func(s *cuda.Stream) error {
 		value, err := s.Attribute(id)
-		return answer(out, value, err)
+		return cuda.Answer(out, value, err)
 	})
 }
 
@@ -144,9 +144,9 @@ func (c *Call) streamSetAttribute(stream cuda.Handle, id uint32, value *cuda.Att
 	if value == nil {
 		return cuda.InvalidValue
 	}
-	return c.inStream(stream, func(s *cuda.Stream) error { return s.SetAttribute(id, *value) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return s.SetAttribute(id, *value) })
 }
 
 func (c *Call) streamCopyAttributes(dst, src cuda.Handle) error {
-	return c.inStream(dst, func(s *cuda.Stream) error { return c.inStream(src, s.CopyAttributes) })
+	return c.InStream(dst, func(s *cuda.Stream) error { return c.InStream(src, s.CopyAttributes) })
 }

@@ -56,23 +56,23 @@ func (c *Call) libraryLoad(out *cuda.Handle, code cuda.Code, jit cuda.JIT, optio
 // The functions from here to libraryGetGlobal serve the driver API's modules too.
 
 func (c *Call) libraryUnload(library cuda.Handle) error {
-	return with(c, library, (*cuda.Module).Unload)
+	return cuda.With(c.Process, library, (*cuda.Module).Unload)
 }
 
 func (c *Call) libraryGetKernel(out *cuda.Handle, library cuda.Handle, name *byte) error {
 	if name == nil {
 		return cuda.InvalidValue
 	}
-	return with(c, library, func(m *cuda.Module) error {
+	return cuda.With(c.Process, library, func(m *cuda.Module) error {
 		f, err := m.ValidFunction(unix.BytePtrToString(name))
-		return answer(out, f, err)
+		return cuda.Answer(out, f, err)
 	})
 }
 
 func (c *Call) libraryGetKernelCount(out *uint32, library cuda.Handle) error {
-	return with(c, library, func(m *cuda.Module) error {
+	return cuda.With(c.Process, library, func(m *cuda.Module) error {
 		all, err := m.Functions()
-		return answer(out, uint32(len(all)), err)
+		return cuda.Answer(out, uint32(len(all)), err)
 	})
 }
 
@@ -80,7 +80,7 @@ func (c *Call) libraryEnumerateKernels(out *cuda.Handle, most uint32, library cu
 	if out == nil {
 		return cuda.InvalidValue
 	}
-	return with(c, library, func(m *cuda.Module) error {
+	return cuda.With(c.Process, library, func(m *cuda.Module) error {
 		all, err := m.Functions()
 		copy(unsafe.Slice(out, most), all)
 		return err
@@ -99,7 +99,7 @@ func (c *Call) libraryVariable(address, size *uint64, library cuda.Handle, name 
 	if name == nil || address == nil && size == nil {
 		return cuda.InvalidValue
 	}
-	return with(c, library, func(m *cuda.Module) (err error) {
+	return cuda.With(c.Process, library, func(m *cuda.Module) (err error) {
 		ctx := m.Context
 		if ctx == nil {
 			if ctx, err = c.Context(); err != nil {
@@ -113,14 +113,14 @@ func (c *Call) libraryVariable(address, size *uint64, library cuda.Handle, name 
 		if onlyManaged && !v.Managed {
 			return cuda.SymbolNotFound
 		}
-		optional(address, v.Addr)
-		optional(size, v.Size)
+		cuda.Optional(address, v.Addr)
+		cuda.Optional(size, v.Size)
 		return nil
 	})
 }
 
 func (c *Call) kernelSetAttributeForDevice(kernel cuda.Handle, attribute, value, ordinal int32) error {
-	return with(c, kernel, func(f *cuda.Function) error {
+	return cuda.With(c.Process, kernel, func(f *cuda.Function) error {
 		k, err := c.KernelOn(f, int(ordinal))
 		if err != nil {
 			return err

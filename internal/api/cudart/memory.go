@@ -25,7 +25,7 @@ var memoryRows = []row{
 }
 
 func (c *Call) allocate(out *cuda.Pointer, kind memory.Kind, size uint64, flags uint32) error {
-	optional(out, 0)
+	cuda.Optional(out, 0)
 	if err := c.CheckUnsafe(); err != nil {
 		return err
 	}
@@ -63,22 +63,22 @@ func (c *Call) free(p cuda.Pointer) error {
 	if err := c.CheckUnsafe(); err != nil {
 		return err
 	}
-	return c.inContext(func(ctx *cuda.Context) error { return ctx.Free(p, memory.Device, memory.Managed) })
+	return c.InContext(func(ctx *cuda.Context) error { return ctx.Free(p, memory.Device, memory.Managed) })
 }
 
 func (c *Call) freeHost(p cuda.Pointer) error {
 	if err := c.CheckUnsafe(); err != nil {
 		return err
 	}
-	return c.inContext(func(ctx *cuda.Context) error { return ctx.Free(p, memory.Pinned) })
+	return c.InContext(func(ctx *cuda.Context) error { return ctx.Free(p, memory.Pinned) })
 }
 
 func (c *Call) hostRegister(p cuda.Pointer, size uint64, flags uint32) error {
-	return c.inContext(func(ctx *cuda.Context) error { return ctx.Register(p, size, flags) })
+	return c.InContext(func(ctx *cuda.Context) error { return ctx.Register(p, size, flags) })
 }
 
 func (c *Call) hostUnregister(p cuda.Pointer) error {
-	return c.inContext(func(ctx *cuda.Context) error { return ctx.Unregister(p) })
+	return c.InContext(func(ctx *cuda.Context) error { return ctx.Unregister(p) })
 }
 
 func (c *Call) hostGetDevicePointer(out *cuda.Pointer, p cuda.Pointer, flags uint32) error {
@@ -138,10 +138,10 @@ func (c *Call) pointerGetAttributes(out *pointerAttributes, p cuda.Pointer) erro
 }
 
 func (c *Call) memGetInfo(free, total *uint64) error {
-	return c.inContext(func(ctx *cuda.Context) error {
+	return c.InContext(func(ctx *cuda.Context) error {
 		unused, capacity := ctx.Device.MemoryInfo()
-		optional(free, unused)
-		optional(total, capacity)
+		cuda.Optional(free, unused)
+		cuda.Optional(total, capacity)
 		return nil
 	})
 }

@@ -55,7 +55,7 @@ func (c *Call) addVariable(wrapper, shadow cuda.Pointer, name *byte, managed boo
 }
 
 func (c *Call) initModule(wrapper cuda.Pointer) error {
-	return c.inContext(func(ctx *cuda.Context) error {
+	return c.InContext(func(ctx *cuda.Context) error {
 		image, err := c.Process.Registry.Image(wrapper)
 		if err == nil {
 			_, err = image.Module(ctx)
@@ -74,10 +74,10 @@ func (c *Call) variable(symbol cuda.Pointer) (device.Variable, error) {
 
 func (c *Call) getSymbolAddress(out *uint64, symbol cuda.Pointer) error {
 	v, err := c.variable(symbol)
-	return answer(out, v.Addr, err)
+	return cuda.Answer(out, v.Addr, err)
 }
 
 func (c *Call) getSymbolSize(out *uint64, symbol cuda.Pointer) error {
 	v, err := c.variable(symbol)
-	return answer(out, v.Size, err)
+	return cuda.Answer(out, v.Size, err)
 }

@@ -26,18 +26,18 @@ func (c *Call) withDevices(first, second int32, f func(a, b *cuda.Device) error)
 }
 
 func (c *Call) canAccessPeer(out *int32, ordinal, peer int32) error {
-	return c.withDevices(ordinal, peer, func(a, b *cuda.Device) error { return answer(out, flag(a != b), nil) })
+	return c.withDevices(ordinal, peer, func(a, b *cuda.Device) error { return cuda.Answer(out, cuda.Flag(a != b), nil) })
 }
 
 func (c *Call) enablePeer(peer int32, flags uint32) error {
 	return c.withDevice(peer, func(d *cuda.Device) error {
-		return c.inContext(func(ctx *cuda.Context) error { return ctx.EnablePeer(d.Primary, flags) })
+		return c.InContext(func(ctx *cuda.Context) error { return ctx.EnablePeer(d.Primary, flags) })
 	})
 }
 
 func (c *Call) disablePeer(peer int32) error {
 	return c.withDevice(peer, func(d *cuda.Device) error {
-		return c.inContext(func(ctx *cuda.Context) error { return ctx.DisablePeer(d.Primary) })
+		return c.InContext(func(ctx *cuda.Context) error { return ctx.DisablePeer(d.Primary) })
 	})
 }
 
@@ -53,7 +53,7 @@ func (c *Call) checkLink(src, dst int32) error {
 // All devices share one memory, so every link is the best, and can do everything.
 func (c *Call) linkAttribute(out *int32, id uint32, src, dst int32) error {
 	const rank, partialAtomics = 1, 5
-	return answer(out, flag(id != rank && id != partialAtomics), cmp.Or(c.checkLink(src, dst), upTo(id-rank, partialAtomics-rank)))
+	return cuda.Answer(out, cuda.Flag(id != rank && id != partialAtomics), cmp.Or(c.checkLink(src, dst), upTo(id-rank, partialAtomics-rank)))
 }
 
 // atomicCapabilities has a cudaAtomicOperationCapability for each cudaAtomicOperation: the forms that PTX has.
@@ -107,7 +107,7 @@ func (c *Call) hostAtomics(out, operations *uint32, count uint32, ordinal int32)
 
 func (c *Call) copyPeer(dst cuda.Pointer, to int32, src cuda.Pointer, from int32, size uint64, o order) error {
 	return c.withDevices(to, from, func(a, b *cuda.Device) error {
-		return c.inStream(o.stream, func(s *cuda.Stream) error {
+		return c.InStream(o.stream, func(s *cuda.Stream) error {
 			return s.CopyPeer(cuda.DeviceSide(dst), a.Primary, cuda.DeviceSide(src), b.Primary, device.Linear(size), o.async)
 		})
 	})

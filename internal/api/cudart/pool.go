@@ -30,7 +30,7 @@ func (c *Call) allocateIn(out *cuda.Pointer, size uint64, pool *cuda.Pool, strea
 	if out == nil {
 		return cuda.InvalidValue
 	}
-	return c.inStream(stream, func(s *cuda.Stream) (err error) {
+	return c.InStream(stream, func(s *cuda.Stream) (err error) {
 		*out, err = s.Allocate(pool, size)
 		return err
 	})
@@ -45,14 +45,14 @@ func (c *Call) mallocFromPool(out *cuda.Pointer, size uint64, pool, stream cuda.
 }
 
 func (c *Call) freeAsync(p cuda.Pointer, stream cuda.Handle) error {
-	return c.inStream(stream, func(s *cuda.Stream) error { return s.Free(p) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return s.Free(p) })
 }
 
 func answerPool(out *cuda.Handle, pool *cuda.Pool, err error) error {
 	if err != nil {
 		return err
 	}
-	return answer(out, pool.Handle, nil)
+	return cuda.Answer(out, pool.Handle, nil)
 }
 
 func (c *Call) poolCreate(out *cuda.Handle, properties *cuda.PoolProperties) error {
@@ -86,7 +86,7 @@ func (c *Call) poolGetAccess(out *uint32, pool cuda.Handle, l *cuda.Location) er
 	}
 	return use(c, pool, func(p *cuda.Pool) error {
 		flags, err := p.Access(*l)
-		return answer(out, flags, err)
+		return cuda.Answer(out, flags, err)
 	})
 }
 

@@ -107,5 +107,5 @@ func (c *Call) deviceGetAttribute(out *int32, attribute, ordinal int32) error {
 		return err
 	}
 	value, err := d.Attribute(int(attribute))
-	return answer(out, int32(value), err)
+	return cuda.Answer(out, int32(value), err)
 }

@@ -37,32 +37,32 @@ func (c *Call) streamDestroy(stream cuda.Handle) error {
 }
 
 func (c *Call) streamSynchronize(stream cuda.Handle) error {
-	return c.inStream(stream, (*cuda.Stream).Synchronize)
+	return c.InStream(stream, (*cuda.Stream).Synchronize)
 }
 
-func (c *Call) streamQuery(stream cuda.Handle) error { return c.inStream(stream, (*cuda.Stream).Query) }
+func (c *Call) streamQuery(stream cuda.Handle) error { return c.InStream(stream, (*cuda.Stream).Query) }
 
 func (c *Call) streamGetFlags(stream cuda.Handle, out *uint32) error {
-	return c.inStream(stream, func(s *cuda.Stream) error { return answer(out, s.Flags, nil) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return cuda.Answer(out, s.Flags, nil) })
 }
 
 func (c *Call) streamGetPriority(stream cuda.Handle, out *int32) error {
-	return c.inStream(stream, func(s *cuda.Stream) error { return answer(out, s.Priority, nil) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return cuda.Answer(out, s.Priority, nil) })
 }
 
 func (c *Call) streamGetID(stream cuda.Handle, out *uint64) error {
-	return c.inStream(stream, func(s *cuda.Stream) error { return answer(out, s.ID, nil) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return cuda.Answer(out, s.ID, nil) })
 }
 
 func (c *Call) streamGetDevice(stream cuda.Handle, out *int32) error {
-	return c.inStream(stream, func(s *cuda.Stream) error { return answer(out, int32(s.Context.Device.Ordinal()), nil) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return cuda.Answer(out, int32(s.Context.Device.Ordinal()), nil) })
 }
 
 func (c *Call) streamAddCallback(stream cuda.Handle, function uintptr, data uint64, flags uint32) error {
 	if flags != 0 {
 		return cuda.InvalidValue
 	}
-	return c.inStream(stream, func(s *cuda.Stream) error { return s.AddCallback(function, stream, data) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return s.AddCallback(function, stream, data) })
 }
 
 func (c *Call) launchHostFunc(stream cuda.Handle, function uintptr, data uint64) error {
@@ -70,11 +70,11 @@ func (c *Call) launchHostFunc(stream cuda.Handle, function uintptr, data uint64)
 	if err != nil {
 		return err
 	}
-	return c.inStream(stream, func(s *cuda.Stream) error { return s.Enqueue(w) })
+	return c.InStream(stream, func(s *cuda.Stream) error { return s.Enqueue(w) })
 }
 
 func (c *Call) deviceGetStreamPriorityRange(least, greatest *int32) error {
-	optional(least, cuda.LeastPriority)
-	optional(greatest, cuda.GreatestPriority)
+	cuda.Optional(least, cuda.LeastPriority)
+	cuda.Optional(greatest, cuda.GreatestPriority)
 	return c.touch()
 }

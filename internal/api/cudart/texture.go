@@ -97,7 +97,7 @@ func (c *Call) createSurface(out *cuda.Handle, r *resource) error {
 }
 
 func destroyObject[T *cuda.Texture | *cuda.Surface](c *Call, handle cuda.Handle) error {
-	return c.inContext(func(ctx *cuda.Context) error { return cuda.DestroyObject[T](ctx, handle) })
+	return c.InContext(func(ctx *cuda.Context) error { return cuda.DestroyObject[T](ctx, handle) })
 }
 
 // Describe stores what get says of a texture or a surface object, at the start of a struct of at least size bytes.
@@ -112,7 +112,7 @@ func Describe[O, T any](c *Call, out *T, size uintptr, handle cuda.Handle, get f
 }
 
 // from13 returns the size of a struct that CUDA 13 lengthened, or 0 before that.
-func (c *Call) from13(size uintptr) uintptr { return size * uintptr(flag(c.Version() >= 13)) }
+func (c *Call) from13(size uintptr) uintptr { return size * uintptr(cuda.Flag(c.Version() >= 13)) }
 
 func resourceOf(r cuda.Resource) resource {
 	return resource{r.Type, r.Target, r.Format.Desc(), r.Width, r.Height, r.Pitch}
@@ -134,7 +134,7 @@ func (c *Call) textureSampling(out *sampling, handle cuda.Handle) error {
 			levelFilter: s.LevelFilter, levelBias: s.LevelBias, minLevel: s.MinLevel, maxLevel: s.MaxLevel,
 		}
 		for bit, field := range desc.flags() {
-			*field = flag(s.Flags&bit != 0)
+			*field = cuda.Flag(s.Flags&bit != 0)
 		}
 		return desc
 	})
@@ -150,6 +150,6 @@ func (c *Call) textureView(out *cuda.View, handle cuda.Handle) error {
 func (c *Call) maxLinearWidth(out *uint64, desc *cuda.ChannelDesc, ordinal int32) error {
 	return c.withDevice(ordinal, func(*cuda.Device) error {
 		_, err := c.Process.FormatOf(desc)
-		return answer(out, cuda.MaxLinearWidth(), err)
+		return cuda.Answer(out, cuda.MaxLinearWidth(), err)
 	})
 }
