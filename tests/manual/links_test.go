@@ -74,7 +74,7 @@ func TestMakeHasTheTargetsThatPagesName(t *testing.T) {
 	command := regexp.MustCompile("(?m)(?:^|`)make ([a-z][a-z-]*)(?:$|`|  | [A-Z]+=| #)")
 	for _, p := range pages(t) {
 		for _, match := range command.FindAllSubmatch(p.source, -1) {
-			if !strings.Contains(string(makefile), "\n"+string(match[1])+":") {
+			if !regexp.MustCompile(`(?m)^([a-z-]+ )*` + string(match[1]) + `( [a-z-]+)*:`).Match(makefile) {
 				t.Errorf("%s: there is no make %s", p.name, match[1])
 			}
 		}
