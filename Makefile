@@ -124,7 +124,7 @@ cross:
 	GOARCH=arm64 CGO_ENABLED=0 $(GO) build ./...
 
 bench: all
-	@scripts/install clang g++ cuda-12 opencl pocl intel oclgrind
+	@scripts/install clang g++ cuda-12 opencl pocl intel oclgrind python
 	$(GO) run ./bench/compare
 
 clean:

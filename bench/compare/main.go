@@ -1,86 +1,96 @@
-// Command compare times Heddle beside other CPU runtimes, and prints Markdown tables.
+// Command compare times Heddle beside other CPU runtimes, and prints Markdown tables. bench/README.md gives the method.
 // Run it from the root of the repository, as make bench does.
 package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
 )
 
-const (
-	outputs = "build/bench"
-	tools   = ".tools"
-)
+// bench is what was asked for.
+type bench struct {
+	heddle               string
+	rounds               int
+	tables, suites, ways []string
+	cases                []string // empty for all
+}
+
+// part is something that a flag can choose.
+type part struct {
+	name string
+	run  func(*bench) error
+}
+
+var tables = []part{
+	{"kernels", (*bench).kernels}, {"calls", (*bench).calls}, {"cold", (*bench).cold}, {"bandwidth", (*bench).bandwidth},
+	{"interp", (*bench).interpreter}, {"check", (*bench).checker}, {"ways", (*bench).waysIn},
+}
+
+var kernelSuites = []string{string(yardstick), "styles", "aside"}
 
 func main() {
-	rounds := flag.Int("rounds", 3, "run each case this many times on each runtime, and keep the best time")
-	engine := flag.String("engine", "", "measure only this engine: native, interp or check")
-	flag.Usage = func() {
+	var b bench
+	var wayNames, tableNames []string
+	for _, group := range wayGroups {
+		wayNames = append(wayNames, group.name)
+	}
+	for _, table := range tables {
+		tableNames = append(tableNames, table.name)
+	}
+	pflag.StringVar(&b.heddle, "heddle", "bin/heddle", "the command to measure")
+	pflag.IntVar(&b.rounds, "rounds", 3, "run each program this many times, and keep the best times")
+	pflag.StringSliceVar(&b.tables, "tables", tableNames, "the tables to print")
+	pflag.StringSliceVar(&b.suites, "suites", kernelSuites, "the suites of the table of kernels")
+	pflag.StringSliceVar(&b.ways, "ways", wayNames, "the groups of the table of ways")
+	pflag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: go run ./bench/compare [flags] [CASE...]")
-		flag.PrintDefaults()
+		pflag.PrintDefaults()
 	}
-	flag.Parse()
-	if *rounds < 1 || !slices.Contains([]string{"", "native", "interp", "check"}, *engine) {
-		flag.Usage()
-		os.Exit(2)
+	pflag.Parse()
+	b.cases = pflag.Args()
+	err := errors.Join(among("table", b.tables, tableNames), among("suite", b.suites, kernelSuites), among("group", b.ways, wayNames))
+	if err == nil {
+		err = b.run()
 	}
-	if err := compare(*engine, *rounds, flag.Args()); err != nil {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "compare:", err)
 		os.Exit(1)
 	}
 }
 
-func compare(engine string, rounds int, wanted []string) error {
-	suites, cases := []suite{yardstick, "styles"}, map[suite][]string{}
-	unknown := slices.Clone(wanted)
-	for _, s := range suites {
-		names, err := caseNames(s.file("cases.cpp"))
-		if err != nil {
-			return fmt.Errorf("%w (run this from the root of the repository)", err)
-		}
-		unknown = slices.DeleteFunc(unknown, func(name string) bool { return slices.Contains(names, name) })
-		cases[s] = slices.DeleteFunc(names, func(name string) bool { return len(wanted) > 0 && !slices.Contains(wanted, name) })
-	}
-	if len(unknown) > 0 {
-		return fmt.Errorf("there is no case %s", unknown[0])
-	}
-	fmt.Printf("Milliseconds, the best of %d rounds, on %s.\n", rounds, machine())
-
-	var failures error
-	measures := func(name string) bool { return engine == "" || engine == name }
-	for _, s := range suites {
-		if measures("native") && len(cases[s]) > 0 {
-			failures = errors.Join(failures, compareNative(s, cases[s], rounds))
+func among(kind string, wanted, known []string) error {
+	for _, name := range wanted {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("there is no %s %s: choose from %s", kind, name, strings.Join(known, ", "))
 		}
 	}
-	if measures("interp") && len(cases[yardstick]) > 0 {
-		failures = errors.Join(failures, compareInterpreter(cases[yardstick], rounds))
-	}
-	if measures("check") && len(cases[yardstick]) > 0 {
-		failures = errors.Join(failures, compareCheckers(cases[yardstick], rounds))
-	}
-	return failures
+	return nil
 }
 
-func compareNative(s suite, cases []string, rounds int) error {
-	if err := errors.Join(s.buildCUDA(), s.buildOpenCL()); err != nil {
+func (b *bench) run() error {
+	if b.rounds < 1 {
+		return errors.New("there must be at least one round")
+	}
+	known, err := allCases()
+	if err != nil {
+		return fmt.Errorf("%w (run this from the root of the repository)", err)
+	}
+	if err := among("case", b.cases, known); err != nil {
 		return err
 	}
-	columns, err := measure(cases, rounds, s.heddle("native", "large"), s.openCL("PoCL", "pocl"), s.openCL("Intel", "intel"))
-	fmt.Printf("\n## Native engine, %s, large size\n\n%s", s, table(cases, columns[0], columns[1:]))
-	return err
-}
-
-func compareInterpreter(cases []string, rounds int) error {
-	baseline, err := readBaseline(yardstick.file("gpgpu-sim.csv"))
-	if err = errors.Join(err, yardstick.buildCUDA()); err != nil {
-		return err
+	fmt.Printf("The best of %d rounds, on %s.\n", b.rounds, machine())
+	for _, table := range tables {
+		if slices.Contains(b.tables, table.name) {
+			start := time.Now()
+			err = errors.Join(err, table.run(b))
+			fmt.Fprintf(os.Stderr, "%s took %.0f s\n", table.name, time.Since(start).Seconds())
+		}
 	}
-	columns, err := measure(cases, rounds, yardstick.heddle("interp", "small"))
-	fmt.Printf("\n## Interpreter, yardstick, small size\n\n%s", table(cases, columns[0], []column{baseline}))
-	fmt.Println("\nGPGPU-Sim's times are recorded ones, from one Zen 4 core: see bench/README.md.")
 	return err
 }

@@ -1,22 +1,35 @@
 package main
 
 import (
+	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/cpu"
 )
+
+const outputs = "build/bench/"
 
 // suite names a folder of bench with kernels and their cases. They all share the yardstick's harness.
 type suite string
 
-const yardstick suite = "yardstick"
+const (
+	yardstick suite = "yardstick"
+	calls     suite = "calls"
+	streams   suite = "streams"
+)
 
 func (s suite) file(name string) string { return "bench/" + string(s) + "/" + name }
-func (s suite) cudaProgram() string     { return outputs + "/" + string(s) + "-cuda" }
-func (s suite) openCLProgram() string   { return outputs + "/" + string(s) + "-cl" }
+func (s suite) cuda() string            { return outputs + string(s) + "-cuda" }
+func (s suite) openCL() string          { return outputs + string(s) + "-cl" }
 
 // caseNames lists the cases that a source file defines.
 func caseNames(path string) ([]string, error) {
@@ -29,48 +42,113 @@ func caseNames(path string) ([]string, error) {
 	return names, err
 }
 
-// buildCUDA builds what plain nvcc makes: a program with the static runtime.
-func (s suite) buildCUDA() error {
-	return s.build(tools+"/cuda-12/bin/nvcc", "-Wno-deprecated-gpu-targets", "-x", "cu", s.file("cases.cpp"), "-o", s.cudaProgram())
-}
-
-// buildOpenCL builds a program that reads its kernels, relative to the working directory, when it runs.
-func (s suite) buildOpenCL() error {
-	return s.build("g++", `-DDIALECT="`+yardstick.file("dialect.h")+`"`, s.file("cases.cpp"), "-lOpenCL", "-o", s.openCLProgram())
-}
-
-func (s suite) build(compiler string, args ...string) error {
-	if err := os.MkdirAll(outputs, 0o777); err != nil {
-		return err
+func allCases() (all []string, err error) {
+	for _, s := range append(slices.Clone(kernelSuites), string(calls), string(streams)) {
+		names, err := caseNames(suite(s).file("cases.cpp"))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, names...)
 	}
-	flags := []string{"-std=c++17", "-O2", "-I.", "-I" + yardstick.file(""), `-DKERNELS="` + s.file("kernels.inc") + `"`}
-	if output, err := exec.Command(compiler, append(flags, args...)...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", compiler, err, output)
-	}
-	return nil
+	return all, nil
 }
 
-// contender is a way to run a suite. The name of a case goes after its command.
+// prepare returns the wanted cases of a suite, and builds its programs if there are any.
+func (b *bench) prepare(s suite) ([]string, error) {
+	cases, err := caseNames(s.file("cases.cpp"))
+	if len(b.cases) > 0 {
+		cases = slices.DeleteFunc(cases, func(name string) bool { return !slices.Contains(b.cases, name) })
+	}
+	if err == nil && len(cases) > 0 {
+		err = build(s.cuda(), s.openCL())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return cases, nil
+}
+
+func build(programs ...string) error {
+	_, err := command("make", "make", "-f", "bench/Makefile", "-j", strconv.Itoa(runtime.NumCPU())).run(programs...)
+	return err
+}
+
+// contender is a command with a name.
 type contender struct {
 	name        string
-	command     []string
+	words       []string
 	environment []string
+	cold        bool // each run starts with empty caches
 }
 
-func (s suite) heddle(engine, size string) contender {
-	return contender{name: "Heddle", command: []string{"bin/heddle", "run", "--engine", engine, "--", s.cudaProgram(), size}}
+func command(name string, words ...string) contender { return contender{name: name, words: words} }
+
+// onHeddle runs a program on the default engine.
+func (b *bench) onHeddle(name string, program ...string) contender {
+	return command(name, append([]string{b.heddle, "run", "--"}, program...)...)
 }
 
-// openCL returns the runtime in a conda environment of the tools folder.
-func (s suite) openCL(name, folder string) contender {
-	prefix := filepath.Join(tools, folder)
-	if absolute, err := filepath.Abs(prefix); err == nil {
-		prefix = absolute
+// onPeer runs a program on the OpenCL runtime in a conda environment of the tools folder.
+func onPeer(name, folder string, program ...string) contender {
+	prefix := tool(folder)
+	return command(name, program...).with("OCL_ICD_VENDORS="+prefix+"/etc/OpenCL/vendors", "LD_LIBRARY_PATH="+prefix+"/lib")
+}
+
+func tool(folder string) string {
+	root, _ := os.Getwd() // without it, a relative path will do
+	return filepath.Join(root, ".tools", folder)
+}
+
+// runtimes returns Heddle through CUDA and through OpenCL, and then the peers.
+func (b *bench) runtimes(s suite, size string, engine ...string) []contender {
+	heddle := func(name, program string) contender {
+		return command(name, slices.Concat([]string{b.heddle, "run"}, engine, []string{"--", program, size})...)
 	}
-	return contender{
-		name: name, command: []string{s.openCLProgram(), "large"},
-		environment: []string{"OCL_ICD_VENDORS=" + prefix + "/etc/OpenCL/vendors", "LD_LIBRARY_PATH=" + prefix + "/lib"},
+	return []contender{
+		heddle("CUDA", s.cuda()), heddle("OpenCL", s.openCL()),
+		onPeer("PoCL", "pocl", s.openCL(), size), onPeer("Intel", "intel", s.openCL(), size),
 	}
+}
+
+func (c contender) with(variables ...string) contender {
+	c.environment = slices.Concat(c.environment, variables)
+	return c
+}
+
+func (c contender) fromCold() contender {
+	c.cold = true
+	return c
+}
+
+// outcome is what a run printed, and how long it took.
+type outcome struct {
+	output string
+	ms     float64
+}
+
+const runLimit = 10 * time.Minute
+
+// run returns the output even if the command fails.
+func (c contender) run(arguments ...string) (outcome, error) {
+	if c.cold {
+		empty, err := os.MkdirTemp("", "heddle-bench")
+		if err != nil {
+			return outcome{}, err
+		}
+		defer os.RemoveAll(empty)
+		c = c.with("XDG_CACHE_HOME="+empty, "POCL_CACHE_DIR="+empty, "CUPY_CACHE_DIR="+empty)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), runLimit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, c.words[0], slices.Concat(c.words[1:], arguments)...)
+	var stderr bytes.Buffer
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), c.environment...), &stderr, time.Second
+	start := time.Now()
+	output, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, stderr.String())
+	}
+	return outcome{string(output), time.Since(start).Seconds() * 1000}, err
 }
 
 func machine() string {
@@ -80,6 +158,12 @@ func machine() string {
 		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
 			model = strings.TrimSpace(value)
 		}
+	}
+	switch {
+	case cpu.X86.HasAVX512F:
+		model += ", with AVX-512"
+	case cpu.X86.HasAVX2:
+		model += ", with AVX2 alone"
 	}
 	return fmt.Sprintf("%d cores of %s", runtime.NumCPU(), model)
 }

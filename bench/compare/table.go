@@ -1,45 +1,95 @@
 package main
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// table lays out the times, and how many times as fast as each peer Heddle is. A failure leaves no mean to give.
-func table(cases []string, heddle column, peers []column) string {
-	columns := append([]column{heddle}, peers...)
-	for _, peer := range peers {
-		ratios := column{"Speed-up over " + peer.name, map[string]float64{}}
-		for _, name := range cases {
-			ratios.times[name] = peer.times[name] / heddle.times[name]
+// column holds a figure for each case: NaN where there was a failure, which so spreads to all that is derived from it.
+type column struct {
+	name   string
+	values []float64
+}
+
+func combine(name string, a, b column, f func(x, y float64) float64) column {
+	c := column{name, make([]float64, len(a.values))}
+	for i := range c.values {
+		c.values[i] = f(a.values[i], b.values[i])
+	}
+	return c
+}
+
+func least(name string, a, b column) column { return combine(name, a, b, math.Min) }
+
+func ratio(name string, a, b column) column {
+	return combine(name, a, b, func(x, y float64) float64 { return x / y })
+}
+
+// convert changes the unit of some columns.
+func convert(columns []column, f func(float64) float64) (converted []column) {
+	for _, c := range columns {
+		converted = append(converted, combine(c.name, c, c, func(x, _ float64) float64 { return f(x) }))
+	}
+	return converted
+}
+
+func (c column) geometricMean() float64 {
+	var sum float64
+	for _, value := range c.values {
+		sum += math.Log(value)
+	}
+	return math.Exp(sum / float64(len(c.values)))
+}
+
+// worst gives the least figure, with its case.
+func (c column) worst(cases []string) string {
+	lowest := slices.Min(c.values)
+	i := slices.IndexFunc(c.values, func(x float64) bool { return x == lowest || math.IsNaN(x) })
+	return fmt.Sprintf("%s (%s)", figure(lowest), cases[i])
+}
+
+// tabulate returns a row of headings, and a row for each case.
+func tabulate(cases []string, columns ...column) [][]string {
+	rows := [][]string{{"Case"}}
+	for _, name := range cases {
+		rows = append(rows, []string{name})
+	}
+	for _, c := range columns {
+		rows[0] = append(rows[0], c.name)
+		for i, value := range c.values {
+			rows[i+1] = append(rows[i+1], figure(value))
 		}
-		columns = append(columns, ratios)
+	}
+	return rows
+}
+
+func tabulateWithMeans(cases []string, columns ...column) [][]string {
+	means := []string{"**Geometric mean**"}
+	for _, c := range columns {
+		means = append(means, figure(c.geometricMean()))
+	}
+	return append(tabulate(cases, columns...), means)
+}
+
+// markdown lays out a table. A column is aligned right if its first cell starts with a figure.
+func markdown(rows [][]string) string {
+	rule := make([]string, len(rows[0]))
+	for i := range rule {
+		if rule[i] = "---"; i > 0 && len(rows) > 1 && strings.ContainsAny(rows[1][i][:1], "0123456789") {
+			rule[i] = "---:"
+		}
 	}
 	var text strings.Builder
-	row := func(first string, cell func(column) string) {
-		text.WriteString("| " + first + " |")
-		for _, c := range columns {
-			text.WriteString(" " + cell(c) + " |")
-		}
-		text.WriteString("\n")
+	for _, row := range slices.Concat(rows[:1], [][]string{rule}, rows[1:]) {
+		text.WriteString("| " + strings.Join(row, " | ") + " |\n")
 	}
-	row("Case", func(c column) string { return c.name })
-	row("---", func(column) string { return "---:" })
-	for _, name := range cases {
-		row(name, func(c column) string { return figure(c.times[name]) })
-	}
-	row("**Geometric mean**", func(c column) string { return figure(c.geometricMean(cases)) })
 	return text.String()
 }
 
-func (c column) geometricMean(cases []string) float64 {
-	var sum float64
-	for _, name := range cases {
-		sum += math.Log(c.times[name])
-	}
-	return math.Exp(sum / float64(len(cases)))
-}
+func show(title string, rows [][]string) { fmt.Printf("\n## %s\n\n%s", title, markdown(rows)) }
 
 // figure gives about three significant digits.
 func figure(x float64) string {
@@ -51,4 +101,17 @@ func figure(x float64) string {
 		decimals++
 	}
 	return strconv.FormatFloat(x, 'f', decimals, 64)
+}
+
+// duration gives milliseconds in the unit that suits them.
+func duration(ms float64) string {
+	switch {
+	case math.IsNaN(ms):
+		return figure(ms)
+	case ms < 1:
+		return figure(ms*1000) + " µs"
+	case ms < 1000:
+		return figure(ms) + " ms"
+	}
+	return figure(ms/1000) + " s"
 }

@@ -1,0 +1,1 @@
+KERNEL tick(GLOBAL int* count) { count[GX] += 1; }
