@@ -1,7 +1,7 @@
 # sudo leaves /usr/local/go/bin out of PATH.
 GO ?= $(if $(shell command -v go),go,/usr/local/go/bin/go)
 VERSION ?= $(shell scripts/version)
-export GO PREFIX DESTDIR
+export GO
 CFLAGS ?= -O2
 GENERATED := build/shim
 LIB := lib/heddle
