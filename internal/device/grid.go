@@ -29,7 +29,7 @@ const (
 type grid struct {
 	op
 	launch          simt.Launch
-	fewParams       [64]byte
+	fewParams       [256]byte
 	variant         *variant
 	session         *session
 	workspace       *workspace
