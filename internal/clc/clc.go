@@ -1,19 +1,14 @@
 // Package clc compiles OpenCL C to PTX, through clang, and holds the built-in library.
 //
-// Compile turns one source into LLVM bitcode. Link has clang compile just those parts of the library that the objects
-// call, and join them all; edits the result as text; and has clang optimise it and write PTX.
+// clang turns a source into the text of an LLVM module. The built-in functions that it calls are added to that, from
+// a module that clang makes once and that is then cached. After some edits, clang optimises the whole and writes PTX.
 package clc
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"embed"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,7 +26,6 @@ const SourceName = "program.cl"
 type Object struct {
 	Bitcode []byte
 	Kernels []Kernel
-	Wanted  []string // the symbols that it uses and does not define
 }
 
 // Executable is a linked program. The first parameter of each of its kernels is a Range.
@@ -60,44 +54,47 @@ func New(clangName, cacheDir string) *Compiler {
 // Build compiles and links one source, and returns clang's warnings too.
 func (c *Compiler) Build(source string, options Options) (*Executable, string, error) {
 	type built struct {
-		*Executable
+		Executable
 		Log string
 	}
-	build := func() (b built, err error) {
-		object, log, err := c.Compile(source, options, nil)
+	build := func(generate func(module string) (string, error)) (b built, err error) {
+		module, log, err := c.translate(source, options.flags)
 		if err != nil {
 			return b, err
 		}
-		if b.Executable, err = c.Link([]*Object{object}); err != nil {
+		ptx, err := generate(module)
+		if err != nil {
 			return b, errors.New(log + err.Error())
 		}
-		b.Log = log
-		return b, nil
+		return built{Executable{ptx, readKernels(module)}, log}, nil
 	}
-	text := source + strings.Join(options.flags, " ")
-	if slices.ContainsFunc([]string{"include", "import", "embed", "__DATE", "__TIME"}, func(s string) bool { return strings.Contains(text, s) }) {
-		b, err := build() // the result depends on more than the text, so only Link can use the cache
-		return b.Executable, b.Log, err
+	var b built
+	var err error
+	if text := strings.Join(append([]string{source}, options.flags...), "\x00"); isSelfContained(text) {
+		b, err = cached(c, "source", text, func() (built, error) { return build(c.generate) })
+	} else {
+		b, err = build(c.generateOnce)
 	}
-	b, err := cached(c, []any{[]byte(source), options.flags}, build)
-	return b.Executable, b.Log, err
+	return &b.Executable, b.Log, err
+}
+
+// isSelfContained reports whether a source and its options are sure to be all that a build depends on.
+func isSelfContained(text string) bool {
+	return !slices.ContainsFunc([]string{"include", "import", "embed", "__DATE", "__TIME"}, func(s string) bool { return strings.Contains(text, s) })
 }
 
 // Compile compiles one source, which may include headers by their names, and returns clang's warnings too.
 func (c *Compiler) Compile(source string, options Options, headers map[string]string) (*Object, string, error) {
-	args := slices.Concat(languageFlags(), []string{
-		"-cl-std=CL1.2", "-cl-kernel-arg-info", "-gline-directives-only", "-fdebug-compilation-dir=.", "-Xclang", "-fembed-bitcode=bitcode",
-	})
+	flags := []string{"-Xclang", "-fembed-bitcode=bitcode"}
 	if len(headers) > 0 {
 		folder, err := writeFolder(headers)
 		defer removeFolder(folder)
 		if err != nil {
 			return nil, "", err
 		}
-		args = append(args, "-I", folder, "-fdebug-prefix-map="+folder+"=.")
+		flags = append(flags, "-I", folder, "-fdebug-prefix-map="+folder+"=.")
 	}
-	source = fmt.Sprintf("#line 1 %q\n%s", SourceName, strings.TrimPrefix(source, "\ufeff"))
-	module, log, err := c.run(source, append(args, options.flags...))
+	module, log, err := c.translate(source, append(flags, options.flags...))
 	if err != nil {
 		return nil, "", err
 	}
@@ -105,36 +102,66 @@ func (c *Compiler) Compile(source string, options Options, headers map[string]st
 	return object, log, err
 }
 
-// Link joins objects with the built-in library.
+// Link joins objects with each other and with the built-in library.
 func (c *Compiler) Link(objects []*Object) (*Executable, error) {
-	return cached(c, objects, func() (*Executable, error) {
-		exe, files := &Executable{}, map[string]string{}
-		var wanted []string
-		for i, o := range objects {
-			exe.Kernels, wanted = append(exe.Kernels, o.Kernels...), append(wanted, o.Wanted...)
-			files[fmt.Sprint(i, ".bc")] = string(o.Bitcode)
-		}
-		folder, err := writeFolder(files)
-		defer removeFolder(folder)
-		if err != nil {
-			return nil, err
-		}
-		args := libraryFlags()
-		for i := range objects {
-			args = append(args, "-Xclang", "-mlink-bitcode-file", "-Xclang", filepath.Join(folder, fmt.Sprint(i, ".bc")))
-		}
-		module, _, err := c.run(libraryFor(wanted), args)
-		if err != nil {
-			return nil, err
-		}
-		ptx, _, err := c.run(prepareModule(module), slices.Concat(targetFlags(), []string{
-			"-x", "ir", "-ffp-contract=on", "-fno-vectorize", "-fno-slp-vectorize", "-fno-verbose-asm", "-w",
-		}))
-		if err != nil {
-			return nil, err
-		}
-		exe.PTX, err = finishPTX(ptx, undefinedIn(module))
-		return exe, err
+	exe, files := &Executable{}, map[string]string{}
+	for i, o := range objects {
+		exe.Kernels, files[fmt.Sprint(i, ".bc")] = append(exe.Kernels, o.Kernels...), string(o.Bitcode)
+	}
+	folder, err := writeFolder(files)
+	defer removeFolder(folder)
+	if err != nil {
+		return nil, err
+	}
+	args := libraryFlags()
+	for i := range objects {
+		args = append(args, "-Xclang", "-mlink-bitcode-file", "-Xclang", filepath.Join(folder, fmt.Sprint(i, ".bc")))
+	}
+	module, _, err := c.run("", args)
+	if err != nil {
+		return nil, err
+	}
+	exe.PTX, err = c.generateOnce(module)
+	return exe, err
+}
+
+// translate returns the module of a program's source, and clang's warnings.
+func (c *Compiler) translate(source string, flags []string) (module, log string, err error) {
+	source = fmt.Sprintf("#line 1 %q\n%s", SourceName, strings.TrimPrefix(source, "\ufeff"))
+	return c.run(source, slices.Concat(languageFlags(), []string{
+		"-cl-std=CL1.2", "-cl-kernel-arg-info", "-gline-directives-only", "-fdebug-compilation-dir=.",
+	}, flags))
+}
+
+// generate returns the PTX of a module and of the built-in functions that it calls.
+func (c *Compiler) generate(module string) (string, error) {
+	library, err := c.library(libraryFor(undefinedIn(module)))
+	if err != nil {
+		return "", err
+	}
+	module = addLibrary(module, library)
+	ptx, _, err := c.run(prepareModule(module), append(targetFlags(),
+		"-x", "ir", "-ffp-contract=on", "-fno-vectorize", "-fno-slp-vectorize", "-fno-verbose-asm", "-w"))
+	if err != nil {
+		return "", err
+	}
+	return finishPTX(ptx), checkDefined(ptx, undefinedIn(module))
+}
+
+func (c *Compiler) generateOnce(module string) (string, error) {
+	return cached(c, "module", module, func() (string, error) { return c.generate(module) })
+}
+
+// library returns the module of some of the library's source.
+func (c *Compiler) library(source string) (string, error) {
+	found, err := c.clang()
+	if err != nil || source == "" {
+		return "", err
+	}
+	return cached(c, fmt.Sprint("library for clang ", found.Major), source, func() (string, error) {
+		module, _, err := c.run(source, libraryFlags())
+		// No function may return a sampler_t, so the one that must returns a pointer to a structure of that name.
+		return strings.ReplaceAll(module, "%struct.sampler", "%opencl.sampler_t"), err
 	})
 }
 
@@ -189,38 +216,3 @@ func writeFolder(files map[string]string) (string, error) {
 }
 
 func removeFolder(folder string) { _ = os.RemoveAll(folder) }
-
-// The compiler's own source is its version, so that no change to it can be served a stale program.
-//
-//go:embed clc.go library.go module.go object.go options.go printf.go range.go library
-var files embed.FS
-
-// Version identifies the compiler and its library.
-var Version = sync.OnceValue(func() []byte {
-	hash := sha256.New()
-	_ = fs.WalkDir(files, ".", func(path string, _ fs.DirEntry, _ error) error {
-		text, _ := files.ReadFile(path) // a directory has none
-		hash.Write(text)
-		return nil
-	})
-	return hash.Sum(nil)
-})
-
-// cached returns what produce makes of some inputs, from the disk if it has been made before.
-func cached[T any](c *Compiler, inputs any, produce func() (T, error)) (result T, err error) {
-	encoded, err := json.Marshal(inputs)
-	if err != nil || c.cache.Dir == "" {
-		return produce()
-	}
-	key := cache.Key(sha256.Sum256(append(bytes.Clone(Version()), encoded...)))
-	if entry, ok := c.cache.Get(key); ok && json.Unmarshal(entry, &result) == nil {
-		return result, nil
-	}
-	if result, err = produce(); err != nil {
-		return result, err
-	}
-	if entry, err := json.Marshal(result); err == nil {
-		_ = c.cache.Put(key, entry) // without it, the next run compiles again
-	}
-	return result, nil
-}

@@ -32,7 +32,7 @@ func TestEverySectionCompiles(t *testing.T) {
 		for _, pattern := range s.patterns {
 			for _, name := range spellings(pattern) {
 				if !strings.HasPrefix(name, "convert_") || !strings.Contains(name, "_sat") || strings.Contains(name, "int") {
-					symbols = append(symbols, "_Z"+strconv.Itoa(len(name))+name+"v_") // no such overload, so that nothing is emitted
+					symbols = append(symbols, "_Z"+strconv.Itoa(len(name))+name+"v")
 				}
 			}
 		}
@@ -73,6 +73,16 @@ func TestACachedProgramNeedsNoClang(t *testing.T) {
 	}
 	if again, _, err := without.Build(source, Options{}); err != nil || again.PTX != first.PTX {
 		t.Errorf("%v: %+v", err, again)
+	}
+}
+
+// The library has a function of this name and type, which rounds towards zero.
+func TestAProgramsNamesAreApartFromTheLibrarys(t *testing.T) {
+	t.Parallel()
+	exe, _, err := compiler(t).Build(`__attribute__((overloadable)) float whole(float x) { return x + 3; }
+		kernel void k(global int *p, global float *x) { *p = convert_int(x[0]); x[1] = whole(x[2]); }`, Options{})
+	if err != nil || strings.Count(exe.PTX, "0f40400000") != 1 {
+		t.Errorf("3 is not added just once: %v\n%s", err, exe.PTX)
 	}
 }
 

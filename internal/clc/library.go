@@ -67,12 +67,10 @@ func definitionOf(name string) (string, bool) {
 	return "", false
 }
 
-// libraryFor returns OpenCL C that defines those of the symbols that are built in. Its functions are all inline, so
-// that clang emits only the overloads that a last function calls, by their symbols.
+// libraryFor returns OpenCL C that defines those of the symbols that are built in, or nothing if none is. It has every
+// overload of each, so that it serves any program that calls the same names.
 func libraryFor(symbols []string) string {
-	var out, calls strings.Builder
-	prelude, _ := files.ReadFile("library/prelude.h")
-	fmt.Fprintf(&out, "#define DESCRIPTOR_SIZE %d\n%s", texture.DescriptorSize, prelude)
+	var out strings.Builder
 	known, written := map[string]bool{}, map[string]bool{}
 	var define func(name string)
 	define = func(name string) {
@@ -89,19 +87,22 @@ func libraryFor(symbols []string) string {
 		}
 		out.WriteString(text + "\n#undef DEFINE\n#undef DEFINE_IN\n")
 	}
-	slices.Sort(symbols)
-	for i, symbol := range slices.Compact(symbols) {
-		name := unmangled(symbol)
+	var names []string
+	for _, symbol := range symbols {
 		// An unmangled name is the program's own, unless it is one that clang made up.
-		if name == symbol && !strings.HasPrefix(name, "__") {
-			continue
-		}
-		if define(name); known[name] && name != symbol {
-			fmt.Fprintf(&out, "void wanted%d(void) __asm__(%q);\n", i, symbol)
-			fmt.Fprintf(&calls, "wanted%d();", i)
+		if name := unmangled(symbol); name != symbol || strings.HasPrefix(name, "__") {
+			names = append(names, name)
 		}
 	}
-	return fmt.Sprintf("%svoid __heddle_wanted(void) { %s }\n", &out, &calls)
+	slices.Sort(names)
+	for _, name := range names {
+		define(name)
+	}
+	if out.Len() == 0 {
+		return ""
+	}
+	prelude, _ := files.ReadFile("library/prelude.h")
+	return fmt.Sprintf("#define DESCRIPTOR_SIZE %d\n%s%s", texture.DescriptorSize, prelude, &out)
 }
 
 // unmangled returns the name in a symbol such as _Z3maxii.
@@ -120,11 +121,13 @@ func identifiers(code string) (words []string) {
 		line, _, _ = strings.Cut(line, "//")
 		for i, part := range strings.Split(line, `"`) {
 			if i%2 == 0 {
-				words = append(words, strings.FieldsFunc(part, func(r rune) bool {
-					return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
-				})...)
+				words = append(words, strings.FieldsFunc(part, func(r rune) bool { return !isWordRune(r) })...)
 			}
 		}
 	}
 	return words
+}
+
+func isWordRune(r rune) bool {
+	return r == '_' || r >= '0' && r <= '9' || r|0x20 >= 'a' && r|0x20 <= 'z'
 }

@@ -44,28 +44,32 @@ func (a *Arg) IsSampler() bool { return a.BaseType == "sampler_t" }
 
 // readObject reads the text of a module that has its own bitcode embedded in it.
 func readObject(module string) (*Object, error) {
-	o, nodes := &Object{Wanted: undefinedIn(module)}, map[string]string{}
-	var kernels []string
+	_, rest, found := strings.Cut(module, "\n@llvm.embedded.module = ")
+	if !found {
+		return nil, errors.New("error: clang wrote no bitcode")
+	}
+	_, rest, _ = strings.Cut(rest, `c"`)
+	quoted, _, _ := strings.Cut(rest, `"`)
+	return &Object{[]byte(unescape(quoted)), readKernels(module)}, nil
+}
+
+func readKernels(module string) (kernels []Kernel) {
+	nodes := map[string]string{}
+	var definitions []string
 	for line := range strings.Lines(module) {
-		line = strings.TrimPrefix(strings.TrimSpace(line), "attributes ")
-		switch name, value, _ := strings.Cut(line, " = "); {
-		case name == "@llvm.embedded.module":
-			_, quoted, _ := strings.Cut(value, `c"`)
-			quoted, _, _ = strings.Cut(quoted, `"`)
-			o.Bitcode = []byte(unescape(quoted))
+		line = strings.TrimPrefix(strings.TrimSuffix(line, "\n"), "attributes ")
+		switch {
 		case strings.HasPrefix(line, "define ") && strings.Contains(line, " !kernel_arg_addr_space ") && isKernel(line):
-			kernels = append(kernels, line)
-		case strings.HasPrefix(name, "!"), strings.HasPrefix(name, "#"):
+			definitions = append(definitions, line)
+		case strings.HasPrefix(line, "!"), strings.HasPrefix(line, "#"):
+			name, value, _ := strings.Cut(line, " = ")
 			nodes[name] = value
 		}
 	}
-	if len(o.Bitcode) == 0 {
-		return nil, errors.New("error: clang wrote no bitcode")
+	for _, line := range definitions {
+		kernels = append(kernels, readKernel(line, nodes))
 	}
-	for _, line := range kernels {
-		o.Kernels = append(o.Kernels, readKernel(line, nodes))
-	}
-	return o, nil
+	return kernels
 }
 
 func isKernel(definition string) bool {

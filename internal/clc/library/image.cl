@@ -1,7 +1,8 @@
 // Images. One is the address of a texture's descriptor, which a surface's follows. A sampler is its CLK_ bits.
 
 //: __translate_sampler_initializer
-constant void *__translate_sampler_initializer(int bits) { return (constant void *)(size_t)bits; }
+struct sampler;
+constant struct sampler *__translate_sampler_initializer(int bits) { return (constant struct sampler *)(size_t)bits; }
 
 //: TEXTURE SURFACE SHAPES
 #define TEXTURE(image) __builtin_astype(image, ulong)

@@ -10,7 +10,7 @@
 #pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
 #pragma OPENCL FP_CONTRACT OFF
 
-#define F inline __attribute__((overloadable))
+#define F extern inline __attribute__((overloadable))
 #define OUTLINED static __attribute__((overloadable, noinline)) // long, and wanted once for each element of a vector
 #define UNROLL _Pragma("unroll")
 #define PASTE(a, b) a##b
