@@ -22,6 +22,8 @@ func runOpenCLCases(t *testing.T, name string, engines func(c string) []string) 
 		parallel(t, c, func(t *testing.T) {
 			for _, engine := range engines(c) {
 				switch r := heddle(t, "--engine", engine, program, c); c {
+				case "says_errors_to_the_context":
+					r.exits(0).says("local memory", "illegal address", "illegal address")
 				case "says_fault":
 					r.exits(0).says(`program\.cl:2`)
 				case "says_printf":

@@ -37,6 +37,53 @@ CASE(bad_input) {
   EQUAL(s.run(k, {1, 1, 1, 1}), CL_INVALID_WORK_DIMENSION);
 }
 
+CASE(codes_of_the_specification) {
+  Session s;
+  cl_mem memory = s.zeros(4);
+  OK(clEnqueueCopyBuffer(s.queue, memory, memory, 0, 0, 0, UNORDERED));
+  void *mapped = MAKE(clEnqueueMapBuffer, s.queue, memory, CL_TRUE, CL_MAP_WRITE, 0, 8, UNORDERED);
+  MAKE(clEnqueueMapBuffer, s.queue, memory, CL_TRUE, CL_MAP_WRITE, 8, 8, UNORDERED);
+  GIVES(CL_INVALID_OPERATION, clEnqueueMapBuffer, s.queue, memory, CL_TRUE, CL_MAP_WRITE, 4, 4, UNORDERED);
+  OK(clEnqueueUnmapMemObject(s.queue, memory, mapped, UNORDERED));
+  MAKE(clEnqueueMapBuffer, s.queue, memory, CL_TRUE, CL_MAP_WRITE, 4, 4, UNORDERED);
+  GIVES(CL_INVALID_BUFFER_SIZE, clCreateBuffer, s.context, CL_MEM_COPY_HOST_PTR, 8, clSVMAlloc(s.context, 0, 4, 0));
+
+  cl_image_format format = {CL_R, CL_FLOAT};
+  cl_image_desc empty = {CL_MEM_OBJECT_IMAGE2D, 1, 0}, flat = {CL_MEM_OBJECT_IMAGE2D, 1, 1};
+  GIVES(CL_INVALID_IMAGE_SIZE, clCreateImage, s.context, 0, &format, &empty, nullptr);
+  size_t start[] = {0, 0, 0}, all[] = {1, 1, 1};
+  int word;
+  EQUAL(clEnqueueReadImage(s.queue, MAKE(clCreateImage, s.context, 0, &format, &flat, nullptr), CL_TRUE, start, all, 4, 4, &word, UNORDERED), CL_INVALID_VALUE);
+
+  cl_program object = s.source("kernel void k(global int *p) {}");
+  OK(clCompileProgram(object, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr));
+  EQUAL(clGetProgramInfo(object, CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT, sizeof word, &word, nullptr), CL_INVALID_PROGRAM_EXECUTABLE);
+  cl_program linked = MAKE(clLinkProgram, s.context, 0, nullptr, "", 1, &object, nullptr, nullptr);
+  EQUAL(clBuildProgram(linked, 0, nullptr, "", nullptr, nullptr), CL_INVALID_OPERATION);
+  cl_kernel k = s.kernel(linked, "k");
+  OK(clSetKernelArgSVMPointer(k, 0, &word));
+  EQUAL(s.run(k, {1}), CL_INVALID_OPERATION);
+}
+
+// Each launch has the arguments and the range of its own call, however late it runs.
+CASE(repeated_launches) {
+  Session s;
+  cl_mem out = s.zeros(5);
+  cl_event gate = MAKE(clCreateUserEvent, s.context);
+  OK(clEnqueueBarrierWithWaitList(s.queue, 1, &gate, nullptr));
+  cl_kernel k = s.kernel(s.build("kernel void k(global int *out, int i, local char *a, local char *b) {\n"
+                                 "  out[i] = (b - a) * 10 + get_global_offset(0); }"), "k", out);
+  struct { size_t room, offset; } calls[] = {{128, 1}, {128, 1}, {128, 2}, {256, 2}, {128, 1}};
+  for (int i = 0; i < 5; i++) {
+    OK(clSetKernelArg(k, 1, sizeof i, &i));
+    OK(clSetKernelArg(k, 2, calls[i].room, nullptr));
+    OK(clSetKernelArg(k, 3, 128, nullptr));
+    OK(s.run(k, {1}, {}, {calls[i].offset}));
+  }
+  OK(clSetUserEventStatus(gate, CL_COMPLETE));
+  CHECK(s.read(out) == Ints{1281, 1281, 1282, 2562, 1281});
+}
+
 CASE(buffers) {
   Session s;
   cl_mem whole = s.zeros(64);
@@ -229,6 +276,26 @@ CASE(says_fault) {
   EQUAL(status_of(faulted), CL_OUT_OF_RESOURCES);
   OK(s.run(s.kernel(program, "k", memory, 0L), {1}));
   EQUAL(s.read(memory)[0], 5);
+}
+
+CASE(says_errors_to_the_context) {
+  Session s;
+  std::vector<std::string> told;
+  auto tell = [](const char *text, const void *, size_t, void *list) { ((decltype(told) *)list)->push_back(text); };
+  s.context = MAKE(clCreateContext, nullptr, 1, &s.device, tell, &told);
+  s.queue = MAKE(clCreateCommandQueue, s.context, s.device, 0);
+  cl_kernel k = s.kernel(s.build("kernel void k(global int *p, long i, local int *l) {\n  p[i] = 5; }"), "k", s.zeros(1), 1L << 40);
+  OK(clSetKernelArg(k, 2, 1 << 20, nullptr));
+  EQUAL(s.run(k, {1}), CL_OUT_OF_RESOURCES);
+  CHECK(told.size() == 1 && told[0].find("local memory") != std::string::npos);
+  OK(clSetKernelArg(k, 2, 4, nullptr));
+  for (size_t faults = 1; faults <= 2; faults++) {
+    cl_event faulted;
+    OK(s.run(k, {1}, {}, {}, &faulted));
+    EQUAL(clFinish(s.queue), CL_OUT_OF_RESOURCES);
+    EQUAL(status_of(faulted), CL_OUT_OF_RESOURCES);
+    CHECK(told.size() == 1 + faults && told.back().find("program.cl:2") != std::string::npos);
+  }
 }
 
 CASE(says_printf) {

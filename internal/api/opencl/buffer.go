@@ -117,11 +117,13 @@ func (p *Platform) createBuffer(h Handle, properties *uint64, flags, size uint64
 	if m.size = size; size == 0 || size > p.device.maxAllocation() {
 		return invalidBufferSize
 	}
-	address := uint64(uintptr(m.hostPointer))
-	if a, ok := p.device.System().Space().Lookup(address); ok && m.context.svm[a.Addr] {
-		if m.addr, m.bytes = address, host; size > a.Addr+a.Size-address {
-			return invalidBufferSize
-		}
+	address := uint64(uintptr(host))
+	a, _ := p.device.System().Space().Lookup(address)
+	if m.context.svm[a.Addr] && !fits(address-a.Addr, size, a.Size) {
+		return invalidBufferSize
+	}
+	if m.context.svm[a.Addr] && m.hostPointer != nil {
+		m.addr, m.bytes = address, host
 	} else if err := p.allocate(m); err != nil {
 		return err
 	} else if host != nil {
@@ -134,7 +136,7 @@ func (p *Platform) createBuffer(h Handle, properties *uint64, flags, size uint64
 func (p *Platform) allocate(m *memObject) error {
 	a, err := p.device.Allocate(device.Allocate{Size: m.size, Kind: memory.Device})
 	m.addr, m.bytes, m.free = a.Addr, a.Host, func() { p.release(a.Addr) }
-	return err
+	return p.report(m.context, err)
 }
 
 // release frees device memory, unless a reset by CUDA has.

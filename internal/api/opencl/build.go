@@ -76,7 +76,7 @@ func (p *Platform) buildProgram(h Handle, count uint32, devices *Handle, optionT
 		return prog.refuseOptions(text, err, invalidBuildOptions)
 	}
 	given := prog.binary
-	if !prog.hasSource && given.Kind == binaryNone {
+	if prog.linked {
 		return invalidOperation
 	}
 	return p.build(prog, text, done, buildProgramFailure, func() (programBinary, string, error) {
@@ -143,7 +143,7 @@ func (p *Platform) linkProgram(h Handle, count uint32, devices *Handle, optionTe
 		}
 		objects = append(objects, input.binary.Objects...)
 	}
-	prog := &program{}
+	prog := &program{linked: true}
 	if err := p.createProgram(c, prog, out); err != nil {
 		return err
 	}

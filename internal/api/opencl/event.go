@@ -33,6 +33,9 @@ type userFailure int32
 
 func (f userFailure) Error() string { return fmt.Sprint("a user event was set to ", int32(f)) }
 
+// isFault reports whether a failure is a command's own, and not one that the program asked for.
+func isFault(failure error) bool { return failure != nil && !errors.As(failure, new(userFailure)) }
+
 func eventRows() []row {
 	return append(countRows[*event]("Event"),
 		entry.Of2("clCreateUserEvent", (*Platform).createUserEvent),
@@ -40,7 +43,7 @@ func eventRows() []row {
 		entry.Of2("clWaitForEvents", (*Platform).waitForEvents),
 		entry.Of4("clSetEventCallback", (*Platform).setEventCallback),
 		infoRow("clGetEventProfilingInfo", (*Platform).eventTimes),
-		infoRow("clGetEventInfo", func(_ *Platform, e *event) (facts, error) {
+		infoRow("clGetEventInfo", func(p *Platform, e *event) (facts, error) {
 			var q Handle
 			if e.queue != nil {
 				q = e.queue.handle
@@ -49,7 +52,7 @@ func eventRows() []row {
 				0x11d0: q,                // COMMAND_QUEUE
 				0x11d1: e.kind,           // COMMAND_TYPE
 				0x11d2: e.retained,       // REFERENCE_COUNT
-				0x11d3: e.status(),       // COMMAND_EXECUTION_STATUS
+				0x11d3: p.status(e),      // COMMAND_EXECUTION_STATUS
 				0x11d4: e.context.handle, // CONTEXT
 			}, nil
 		}),
@@ -58,7 +61,7 @@ func eventRows() []row {
 
 // status tells the program how a command stands. A failure takes the commands behind it in its queue with it, until the
 // program has learnt of it: from then on the queue works again.
-func (e *event) status() int32 {
+func (p *Platform) status(e *event) int32 {
 	done, failure := e.end.Done()
 	var set userFailure
 	switch {
@@ -72,6 +75,7 @@ func (e *event) status() int32 {
 		return int32(set)
 	}
 	_, _ = e.lane.Done()
+	p.reportFault(e.context, failure)
 	if _, earlier := e.start.Done(); earlier != nil {
 		return int32(execStatusErrorForEventsInWaitList)
 	}
@@ -81,7 +85,7 @@ func (e *event) status() int32 {
 // await waits for an event, and reports whether it completed.
 func (p *Platform) await(e *event) (completed bool) {
 	p.unlocked(func() { completed = e.end.Wait() == nil })
-	return completed || e.status() == complete
+	return completed || p.status(e) == complete
 }
 
 func (p *Platform) createUserEvent(h Handle, out *Handle) error {
@@ -146,8 +150,8 @@ func (p *Platform) setEventCallback(h Handle, state int32, function uintptr, dat
 	e.holds++
 	call := func() {
 		status := state
-		if happened(e.end) && e.status() < 0 {
-			status = e.status()
+		if happened(e.end) && p.status(e) < 0 {
+			status = p.status(e)
 		}
 		p.notify(callback{function, data}, uint64(h), uint64(status))
 		p.letGo(&e.object)
@@ -161,7 +165,7 @@ func (p *Platform) setEventCallback(h Handle, state int32, function uintptr, dat
 }
 
 func (p *Platform) eventTimes(e *event) (facts, error) {
-	if e.queue == nil || e.queue.flags&queueProfiling == 0 || e.status() != complete {
+	if e.queue == nil || e.queue.flags&queueProfiling == 0 || p.status(e) != complete {
 		return nil, profilingInfoNotAvailable
 	}
 	start, _ := e.start.Time()

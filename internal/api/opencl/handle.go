@@ -183,8 +183,8 @@ func (o *object) forgetFinishedUses() {
 
 // afterUses calls then once the commands that now use o are over, which may be at once.
 func (p *Platform) afterUses(o *object, then func()) {
-	for q, end := range p.runs {
-		if o.uses[q.inOrder] == end {
+	for q := range p.runs {
+		if o.uses[q.inOrder] == q.run {
 			p.endRun(q)
 		}
 	}

@@ -80,8 +80,8 @@ func (d *imageDescription) layOut(format texture.Format, hasHost bool) (texture.
 		return m, invalidImageDescriptor
 	}
 	for i := range size {
-		if err := firstError(require(size[i] > 0, invalidImageDescriptor), require(size[i] <= most[i], invalidImageSize)); err != nil {
-			return m, err
+		if size[i] == 0 || size[i] > most[i] {
+			return m, invalidImageSize
 		}
 	}
 	m.Width, m.Height, m.Depth, m.Layers = uint32(size[0]), uint32(size[1]), uint32(size[2]), uint32(size[3])

@@ -49,8 +49,8 @@ func imageExchangeRow(name string, kind uint32) row {
 			return err
 		}
 		inDevice, err := m.texels(origin, region)
-		if err != nil {
-			return err
+		if err != nil || slicePitch != 0 && m.reportedSlicePitch() == 0 {
+			return invalidValue
 		}
 		if m.kind == kindImage1DArray && slicePitch != 0 {
 			pitch, slicePitch = slicePitch, 0

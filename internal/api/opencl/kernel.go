@@ -19,6 +19,11 @@ type kernel struct {
 	code      *device.Kernel
 	params    []byte // as code lays them out, after the clc.Range
 	arguments []argument
+
+	// Of the last NDRange.
+	shape shape
+	work  []device.Command
+	needs []*object
 }
 
 func (*kernel) invalid() Status { return invalidKernel }
@@ -26,6 +31,7 @@ func (*kernel) invalid() Status { return invalidKernel }
 // argument is what a launch needs to know of one, beyond its bytes.
 type argument struct {
 	set    bool
+	inHost bool // a pointer to the host's own memory, which no kernel may be given
 	memory *memObject
 	local  uint64 // bytes
 }
@@ -141,8 +147,9 @@ func (p *Platform) setArgument(h Handle, index uint32, size uint64, value unsafe
 	case err != nil:
 		return err
 	case declared.Space == clc.Local:
-		if err = firstError(require(value == nil, invalidArgValue), require(size > 0, invalidArgSize)); err == nil {
+		if err = firstError(require(value == nil, invalidArgValue), require(size > 0, invalidArgSize)); err == nil && size != k.arguments[i].local {
 			k.setWord(i, 0, argument{local: size})
+			k.work = nil
 		}
 		return err
 	case size != uint64(len(k.bytesOf(i))):
@@ -195,7 +202,7 @@ func (p *Platform) setPointer(h Handle, index uint32, address uint64) error {
 	if declared.IsImage() || declared.Space != clc.Global && declared.Space != clc.Constant {
 		return invalidArgValue
 	}
-	k.setWord(int(index), address, argument{})
+	k.setWord(int(index), address, argument{inHost: address != 0 && !p.device.System().Space().Contains(address)})
 	return nil
 }
 

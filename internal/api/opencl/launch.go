@@ -3,8 +3,10 @@ package opencl
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/heddle-gpu/heddle/internal/api/entry"
@@ -40,27 +42,33 @@ type ndRange struct {
 	offset, global, local *uint64
 }
 
-func (n ndRange) read(first *uint64, otherwise uint64) triple {
-	values := triple{otherwise, otherwise, otherwise}
-	if first != nil {
-		copy(values[:], unsafe.Slice(first, n.dimensions))
+// shape is a copy of an ndRange.
+type shape struct {
+	dimensions          uint32
+	hasLocal            bool
+	offset, size, local triple
+}
+
+func (n ndRange) read() shape {
+	s := shape{dimensions: n.dimensions, hasLocal: n.local != nil, size: triple{0, 1, 1}, local: triple{1, 1, 1}}
+	take := func(values *triple, first *uint64) {
+		if first != nil {
+			copy(values[:], unsafe.Slice(first, n.dimensions))
+		}
 	}
-	return values
+	take(&s.offset, n.offset)
+	take(&s.size, n.global)
+	take(&s.local, n.local)
+	return s
 }
 
 // resolve checks an NDRange for a kernel, and completes it.
-func (n ndRange) resolve(k *kernel, model *gpu.Model) (r clc.Range, err error) {
-	if n.dimensions < 1 || n.dimensions > 3 {
-		return r, invalidWorkDimension
-	}
-	r.Dimensions, r.Offset, r.Size, r.Local = uint64(n.dimensions), n.read(n.offset, 0), n.read(n.global, 1), n.read(n.local, 1)
-	if n.global == nil {
-		r.Size[0] = 0
-	}
+func (s *shape) resolve(k *kernel, model *gpu.Model) (r clc.Range, err error) {
+	r.Dimensions, r.Offset, r.Size, r.Local = uint64(s.dimensions), s.offset, s.size, s.local
 	switch required := k.RequiredSize != (triple{}); {
-	case n.local == nil && required:
+	case !s.hasLocal && required:
 		r.Local = k.RequiredSize
-	case n.local == nil:
+	case !s.hasLocal:
 		r.Local = chooseGroup(r.Size, k.Uniform, model)
 	case required && r.Local != k.RequiredSize:
 		return r, invalidWorkGroupSize
@@ -173,32 +181,49 @@ func (p *Platform) launch(qh, h Handle, kind uint32, n ndRange, o order) error {
 	if err != nil {
 		return err
 	}
-	c, hasImage := command{kind: kind, uses: append(make([]*object, 0, 1+len(k.Args)), &k.program.object)}, false
+	k.needs = append(k.needs[:0], &k.program.object)
 	for _, a := range k.arguments {
 		switch m := a.memory; {
 		case !a.set:
 			return invalidKernelArgs
+		case a.inHost:
+			return invalidOperation
 		case m != nil && m.retained == 0 && m.holds == 0:
 			return invalidMemObject
 		case m != nil:
-			c.uses, hasImage = append(c.uses, &m.object), hasImage || m.image != nil
+			k.needs = append(k.needs, &m.object)
 		}
 	}
+	if n.dimensions < 1 || n.dimensions > 3 {
+		return invalidWorkDimension
+	}
+	// A single launch reads the kernel's own parameters, so it serves again for the same NDRange.
+	if s := n.read(); len(k.work) != 1 || s != k.shape {
+		if k.work, err = p.plan(k, &s); err != nil {
+			return p.report(q.context, err)
+		}
+		k.shape = s
+	}
+	return p.enqueue(q, command{kind: kind, work: k.work, uses: k.needs}, o)
+}
+
+// plan returns the launches of a kernel over an NDRange.
+func (p *Platform) plan(k *kernel, s *shape) ([]device.Command, error) {
 	model := p.device.GPU()
-	r, err := n.resolve(k, model)
-	if err == nil && hasImage {
+	r, err := s.resolve(k, model)
+	if err == nil && slices.ContainsFunc(k.Args, func(a clc.Arg) bool { return a.IsImage() }) {
 		r.Samplers, err = p.samplerTable()
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	code, err := k.code.IR()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	local := k.placeLocals(uint64(code.SharedSize))
 	if local > uint64(model.Block.Shared) {
-		return outOfResources
+		return nil, fmt.Errorf("kernel %s needs %d bytes of local memory, and the device has %d", k.Name, local, model.Block.Shared)
 	}
 	if unit := uint64(model.SM.SharedUnit); local > uint64(code.SharedSize) { // a GPU gives whole units, and programs lean on that
 		local = min((local+unit-1)/unit*unit, uint64(model.Block.Shared))
@@ -209,8 +234,5 @@ func (p *Platform) launch(qh, h Handle, kind uint32, n ndRange, o order) error {
 			base.SharedArguments = append(base.SharedArguments, check.SharedArgument{Name: k.Args[i].Name, ParamOffset: k.code.Params[1+i].Offset, Size: a.local})
 		}
 	}
-	if c.work, err = split(r, base, model); err != nil {
-		return err
-	}
-	return p.enqueue(q, c, o)
+	return split(r, base, model)
 }

@@ -18,7 +18,18 @@ const (
 // mapping is a part of a memory object that the host has been given.
 type mapping struct {
 	inDevice, inHost box
+	origin, region   triple
 	written          bool
+}
+
+// clashes reports whether two mappings of one object are both for writing, and overlap.
+func (a mapping) clashes(b mapping) bool {
+	for axis := range a.origin {
+		if a.origin[axis] >= b.origin[axis]+b.region[axis] || b.origin[axis] >= a.origin[axis]+a.region[axis] {
+			return false
+		}
+	}
+	return a.written && b.written
 }
 
 func mapRows() []row {
@@ -34,10 +45,11 @@ func checkMapFlags(flags uint64) error { return require(flags <= mapInvalidate, 
 // hasOwnCopy reports whether mappings of m are of the program's memory, and not the device's.
 func (m *memObject) hasOwnCopy() bool { return m.hostPointer != nil && m.hostPointer != m.bytes }
 
-func (p *Platform) mapBox(q *queue, kind, blocking uint32, flags uint64, b box, o order, out *unsafe.Pointer) error {
-	m := b.memory
-	view := mapping{b, b, flags != mapRead}
-	if err := firstError(checkMapFlags(flags), m.allowsHost(flags&mapRead != 0, flags&^mapRead != 0)); err != nil {
+func (p *Platform) mapBox(q *queue, kind, blocking uint32, flags uint64, view mapping, o order, out *unsafe.Pointer) error {
+	b, m := view.inDevice, view.inDevice.memory
+	view.inHost, view.written = b, flags != mapRead
+	if err := firstError(checkMapFlags(flags), m.allowsHost(flags&mapRead != 0, flags&^mapRead != 0),
+		require(!slices.ContainsFunc(m.mappings, view.clashes), invalidOperation)); err != nil {
 		return err
 	}
 	c := command{kind: kind, blocking: blocking != 0, uses: []*object{&m.object}}
@@ -62,7 +74,7 @@ func (p *Platform) mapBuffer(qh, h Handle, blocking uint32, flags, offset, size 
 	if err != nil || size == 0 {
 		return invalidValue
 	}
-	return p.mapBox(q, commandMapBuffer, blocking, flags, b, order{n, waits, event}, out)
+	return p.mapBox(q, commandMapBuffer, blocking, flags, mapping{inDevice: b, origin: triple{offset}, region: triple{size, 1, 1}}, order{n, waits, event}, out)
 }
 
 func (p *Platform) mapImage(qh, h Handle, blocking uint32, flags uint64, origin, region *triple, pitch, slicePitch *uint64,
@@ -78,7 +90,7 @@ func (p *Platform) mapImage(qh, h Handle, blocking uint32, flags uint64, origin,
 	}
 	*pitch = m.image.RowPitch
 	store(slicePitch, m.reportedSlicePitch())
-	return p.mapBox(q, commandMapImage, blocking, flags, b, order{n, waits, event}, out)
+	return p.mapBox(q, commandMapImage, blocking, flags, mapping{inDevice: b, origin: *origin, region: *region}, order{n, waits, event}, out)
 }
 
 func (p *Platform) unmap(qh, h Handle, pointer unsafe.Pointer, n uint32, waits, out *Handle) error {

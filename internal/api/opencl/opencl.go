@@ -52,14 +52,14 @@ type Platform struct {
 	self     Handle
 	device   *gpuDevice // nil until it is asked for
 	compiler *clc.Compiler
-	runs     map[*queue]*device.Event // see enqueueUnwatched
+	runs     map[*queue]bool // those that have a run
 	exiting  bool
 }
 
 // NewPlatform returns a platform whose device is opened at its first use.
 func NewPlatform(host Host) *Platform {
 	clang, _ := host.LookupEnv("HEDDLE_CLANG")
-	return &Platform{host: host, table: Table(), compiler: clc.New(clang, ""), runs: map[*queue]*device.Event{}}
+	return &Platform{host: host, table: Table(), compiler: clc.New(clang, ""), runs: map[*queue]bool{}}
 }
 
 // Call performs the entry point in a row of Table.

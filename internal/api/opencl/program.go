@@ -33,6 +33,7 @@ type program struct {
 	object
 	source       string
 	hasSource    bool
+	linked       bool // it was made by clLinkProgram
 	binary       programBinary
 	state        int32
 	options, log string
@@ -135,7 +136,7 @@ func (p *Platform) createProgramWithBinary(h Handle, count uint32, devices *Hand
 }
 
 func (p *Platform) programInfo(h Handle, name uint32, size uint64, value *byte, written *uint64) error {
-	const binarySizes, binaries, numKernels, kernelNames = 0x1165, 0x1166, 0x1167, 0x1168
+	const binarySizes, binaries, numKernels, kernelNames, hasConstructors, hasDestructors = 0x1165, 0x1166, 0x1167, 0x1168, 0x116a, 0x116b
 	prog, err := lookup[*program](p, h)
 	if err != nil {
 		return err
@@ -147,8 +148,6 @@ func (p *Platform) programInfo(h Handle, name uint32, size uint64, value *byte, 
 		0x1163: p.device.handle,     // DEVICES
 		0x1164: prog.source,         // SOURCE
 		0x1169: []byte{},            // IL
-		0x116a: false,               // SCOPE_GLOBAL_CTORS_PRESENT
-		0x116b: false,               // SCOPE_GLOBAL_DTORS_PRESENT
 	}
 	switch {
 	case name == binarySizes:
@@ -163,13 +162,16 @@ func (p *Platform) programInfo(h Handle, name uint32, size uint64, value *byte, 
 		}
 		all[name] = uint64(uintptr(unsafe.Pointer(to)))
 	case prog.module == nil:
-		all[numKernels], all[kernelNames] = invalidProgramExecutable, invalidProgramExecutable
+		for _, name := range []uint32{numKernels, kernelNames, hasConstructors, hasDestructors} {
+			all[name] = invalidProgramExecutable
+		}
 	default:
 		var names []string
 		for _, k := range prog.binary.Executable.Kernels {
 			names = append(names, k.Name)
 		}
 		all[numKernels], all[kernelNames] = uint64(len(names)), strings.Join(names, ";")
+		all[hasConstructors], all[hasDestructors] = false, false
 	}
 	return query{name, size, value, written}.answer(all)
 }

@@ -23,6 +23,7 @@ type queue struct {
 	flags      uint64
 	properties []uint64
 	inOrder    *device.Queue
+	run        *device.Event // see enqueueUnwatched
 	pending    object        // out of order, its uses are the commands that have not been seen to finish
 	barrier    *device.Event // the last, out of order
 }
@@ -189,16 +190,16 @@ func (p *Platform) enqueue(q *queue, c command, o order) error {
 	}
 	watched := o.out != nil || c.blocking
 	if q.inOrder != nil && !watched && len(waits) == 0 {
-		return p.enqueueUnwatched(q, c)
+		return p.report(q.context, p.enqueueUnwatched(q, c))
 	}
 	p.endRun(q)
-	e := &event{kind: c.kind, queue: q, lane: q.inOrder, queued: p.device.System().Now()}
+	e := &event{object: object{context: q.context}, kind: c.kind, queue: q, lane: q.inOrder, queued: p.device.System().Now()}
 	if e.lane == nil {
 		e.lane = p.device.NewQueue(device.QueueOptions{})
 		defer e.lane.Close()
 	}
 	if err := e.submit(waits, c.work, watched); err != nil {
-		return err
+		return p.report(q.context, err)
 	}
 	q.noteUses(c, e.lane, e.end)
 	if c.kind == commandBarrier && q.inOrder == nil {
@@ -208,7 +209,7 @@ func (p *Platform) enqueue(q *queue, c command, o order) error {
 		err = p.create(e, q.context, o.out, q)
 	}
 	if err == nil && c.blocking && !p.await(e) {
-		return Status(e.status())
+		return Status(p.status(e))
 	}
 	return err
 }
@@ -225,12 +226,10 @@ func (q *queue) noteUses(c command, lane *device.Queue, end *device.Event) {
 // enqueueUnwatched is the short way for a command with no events. A run of them shares one end, which is not recorded
 // until something needs it.
 func (p *Platform) enqueueUnwatched(q *queue, c command) error {
-	end := p.runs[q]
-	if end == nil {
-		end = p.device.System().NewEvent()
-		p.runs[q] = end
+	if q.run == nil {
+		q.run, p.runs[q] = p.device.System().NewEvent(), true
 	}
-	q.noteUses(c, q.inOrder, end)
+	q.noteUses(c, q.inOrder, q.run)
 	for _, work := range c.work {
 		if err := q.inOrder.Submit(work); err != nil {
 			return err
@@ -240,7 +239,8 @@ func (p *Platform) enqueueUnwatched(q *queue, c command) error {
 }
 
 func (p *Platform) endRun(q *queue) {
-	if end := p.runs[q]; end != nil {
+	if end := q.run; end != nil {
+		q.run = nil
 		delete(p.runs, q)
 		if err := q.inOrder.Submit(device.Record{Event: end}); err != nil {
 			_ = end.Complete(err) // the device has been halted
@@ -285,12 +285,16 @@ func (p *Platform) finish(h Handle) error {
 		lanes = slices.Collect(maps.Keys(q.pending.uses))
 		defer q.pending.forgetFinishedUses()
 	}
+	var faults []error
 	p.unlocked(func() {
 		for _, lane := range lanes {
-			if failure := lane.Wait(); failure != nil && !errors.As(failure, new(userFailure)) {
-				err = outOfResources
+			if failure := lane.Wait(); isFault(failure) {
+				faults = append(faults, failure)
 			}
 		}
 	})
-	return err
+	for _, fault := range faults {
+		p.reportFault(q.context, fault)
+	}
+	return require(len(faults) == 0, outOfResources)
 }

@@ -43,6 +43,7 @@ func (p *Platform) enqueueIf(h Handle, invalid error, c command, o order) error 
 	if err = firstError(err, invalid); err != nil {
 		return err
 	}
+	c.uses = []*object{&q.context.object} // whose end frees the memory
 	return p.enqueue(q, c, o)
 }
 
@@ -59,7 +60,7 @@ func (p *Platform) svmAlloc(h Handle, flags, size uint64, alignment uint32, out 
 	if err == nil {
 		c.svm[a.Addr], *out = true, a.Addr
 	}
-	return err
+	return p.report(c, err)
 }
 
 func (p *Platform) freeSVM(c *context, address uint64) {

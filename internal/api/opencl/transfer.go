@@ -77,7 +77,7 @@ func (p *Platform) copyBuffer(qh, source, destination Handle, fromOffset, toOffs
 	}
 	from, fromErr := from.run(fromOffset, size)
 	to, toErr := to.run(toOffset, size)
-	if err := firstError(fromErr, toErr, require(size > 0, invalidValue)); err != nil {
+	if err := firstError(fromErr, toErr); err != nil {
 		return err
 	}
 	return p.transfer(q, commandCopyBuffer, false, to, from, order{n, waits, out})
