@@ -42,6 +42,14 @@ F float exp_float(float r, float shifted) {
   return POLYNOMIAL(float, r, 1, 1, 1.f / 2, 1.f / 6, 1.f / 24, 1.f / 120, 1.f / 720, 1.f / 5040) * two_to_float(k >> 1) * two_to_float(k - (k >> 1));
 }
 
+//: exp_wide
+// e^x to about 32 bits, for a result that becomes a float.
+F double exp_wide(double x) {
+  x = within(x, 200.0);
+  double shifted = fused(x, M_LOG2E, 0x1.8p52), r = fused(0x1.8p52 - shifted, M_LN2, x);
+  return POLYNOMIAL(double, r, 1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320) * two_to((short)as_long(shifted));
+}
+
 //: exp
 F double exp(double x) { return exp_scaled(PAIR(x), 0); }
 F float exp(float x) {
@@ -62,7 +70,8 @@ FROM_FLOAT(exp2)
 
 //: exp10
 F double exp10(double x) { return exp_scaled(pair_mul(PAIR(within(x, 400.0)), (pair)(M_LN10, -0x1.f48ad494ea3e9p-53)), 0); }
-FROM_DOUBLE(exp10)
+F float exp10(float x) { return exp_wide(x * M_LN10); }
+FROM_FLOAT(exp10)
 
 //: expm1
 F double expm1(double x) {
@@ -70,7 +79,8 @@ F double expm1(double x) {
   double p = exp_parts(PAIR(x < -50 ? -50 : x), &k), half_power = two_to(combine_min(k - 1, 1023));
   return x == 0 ? x : x > 710 ? INFINITY : k == 0 ? p : 2 * fused(half_power, p, half_power - 0.5);
 }
-FROM_DOUBLE(expm1)
+F float expm1(float x) { return fabs(x) < 0x1p-24f ? x : (float)(exp_wide(x) - 1); }
+FROM_FLOAT(expm1)
 
 //: log_pair LOG_EDGES
 // The logarithm of a positive finite x, to about 65 bits: that of m is 2 atanh((m - 1) / (m + 1)).
@@ -94,6 +104,14 @@ F float log_float(float x, float *e) {
   return fused(s, fused(square, POLYNOMIAL(float, square, 2.f / 3, 2.f / 5, 2.f / 7, 2.f / 9), -f), f);
 }
 
+//: log_wide
+// The logarithm to about 39 bits, for a result that becomes a float. It takes no subnormal, and no float becomes one.
+F double log_wide(double x) {
+  int k = (as_int2(x).y - as_int2(M_SQRT1_2).y) >> 20;
+  double f = as_double(as_ulong(x) - ((ulong)k << 52)) - 1, s = f / (2 + f);
+  return LOG_EDGES(x, fused((double)k, M_LN2, s * POLYNOMIAL(double, s * s, 2, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13)));
+}
+
 //: log
 F double log(double x) { return LOG_EDGES(x, log_pair(x).x); }
 F float log(float x) {
@@ -112,14 +130,16 @@ FROM_FLOAT(log2)
 
 //: log10
 F double log10(double x) { return LOG_EDGES(x, pair_mul(log_pair(x), (pair)(M_LOG10E, 0x1.95355baaafad3p-57)).x); }
-FROM_DOUBLE(log10)
+F float log10(float x) { return log_wide(x) * M_LOG10E; }
+FROM_FLOAT(log10)
 
 //: log1p
 F double log1p(double x) {
   pair u = pair_sum(1, x), l = log_pair(u.x);
   return x == 0 ? x : LOG_EDGES(u.x, l.x + (l.y + u.y / u.x));
 }
-FROM_DOUBLE(log1p)
+F float log1p(float x) { return fabs(x) < 0x1p-24f ? x : (float)log_wide(1.0 + x); }
+FROM_FLOAT(log1p)
 
 //: magnitude_to
 // |x| to the power y, where x may be zero or infinite. Far from 1 the product may overflow, so only its sign counts.
@@ -129,32 +149,38 @@ OUTLINED double magnitude_to(double x, pair y) {
   if (x == 0 || isinf(x)) return x > 1 == y.x > 0 ? INFINITY : 0;
   return exp_scaled(pair_mul(log_pair(x), (pair)(within(y.x, 0x1p100), y.y)), 0);
 }
+F double magnitude_to(double x, double y) { return magnitude_to(x, PAIR(y)); }
+F float magnitude_to(float x, double y) { return exp_wide(log_wide(fabs(x)) * within(y, 0x1p100)); }
 
 //: pow
-F double pow(double x, double y) {
-  double r = magnitude_to(x, PAIR(y));
-  int integral = y == trunc(y), odd = integral && y / 2 != trunc(y / 2);
-  return y == 0 || x == 1 ? 1 : x < 0 && isfinite(x) && !integral ? NAN : odd ? copysign(r, x) : r;
-}
-FROM_DOUBLES(pow)
+#define DEFINE(T) F T pow(T x, T y) { \
+  T r = magnitude_to(x, (double)y); \
+  int integral = y == trunc(y), odd = integral && y / 2 != trunc(y / 2); \
+  return y == 0 || x == 1 ? 1 : x < 0 && isfinite(x) && !integral ? NAN : odd ? copysign(r, x) : r; }
+DEFINE(float) DEFINE(double) FROM_FLOATS(pow)
 
 //: powr
-F double powr(double x, double y) { return x < 0 || y == 0 && (x == 0 || isinf(x)) || x == 1 && isinf(y) ? NAN : magnitude_to(x, PAIR(y)); }
-FROM_DOUBLES(powr)
+#define DEFINE(T) F T powr(T x, T y) { \
+  return x < 0 || y == 0 && (x == 0 || isinf(x)) || x == 1 && isinf(y) ? NAN : magnitude_to(x, (double)y); }
+DEFINE(float) DEFINE(double) FROM_FLOATS(powr)
 
 //: pown
-#define DEFINE(T) F T pown(T x, int n) { return pow((double)x, (double)n); } WIDTHS(MAP_VV, T, pown, T, int)
+#define DEFINE(T) F T pown(T x, int n) { \
+  T r = magnitude_to((REGISTER(T))x, (double)n); \
+  return n == 0 ? (T)1 : n & 1 ? copysign(r, x) : r; } WIDTHS(MAP_VV, T, pown, T, int)
 FLOATS(DEFINE)
 
 //: rootn
+F double magnitude_root(double x, int n) { return magnitude_to(x, pair_div(PAIR(1), PAIR(n))); }
+F float magnitude_root(float x, int n) { return magnitude_to(x, 1.0 / n); }
 #define DEFINE(T) F T rootn(T x, int n) { \
-  double r = magnitude_to((double)x, pair_div(PAIR(1), PAIR(n))); \
-  return n & 1 ? copysign(r, (double)x) : n == 0 || x < 0 ? NAN : r; } WIDTHS(MAP_VV, T, rootn, T, int)
+  T r = magnitude_root((REGISTER(T))x, n); \
+  return n & 1 ? copysign(r, x) : n == 0 || x < 0 ? (T)NAN : r; } WIDTHS(MAP_VV, T, rootn, T, int)
 FLOATS(DEFINE)
 
 //: cbrt
-F double cbrt(double x) { return rootn(x, 3); }
-FROM_DOUBLE(cbrt)
+#define DEFINE(T) F T cbrt(T x) { return rootn(x, 3); } UNARY(T, cbrt)
+FLOATS(DEFINE)
 
 //: sinh
 F double sinh(double x) {
@@ -163,15 +189,23 @@ F double sinh(double x) {
   double t = expm1(a);
   return copysign((t + t / (t + 1)) / 2, x);
 }
-FROM_DOUBLE(sinh)
+F float sinh(float x) { double e = exp_wide(x); return fabs(x) < 0x1p-12f ? x : (float)((e - 1 / e) / 2); }
+FROM_FLOAT(sinh)
 
 //: cosh
 F double cosh(double x) { double h = exp_scaled(PAIR(fabs(x)), -1); return h + 0.25 / h; }
-FROM_DOUBLE(cosh)
+F float cosh(float x) { double e = exp_wide(x); return (e + 1 / e) / 2; }
+FROM_FLOAT(cosh)
 
 //: tanh
 F double tanh(double x) { double t = expm1(2 * fabs(within(x, 30.0))); return copysign(t / (t + 2), x); }
-FROM_DOUBLE(tanh)
+// The polynomial is fitted to (tanh(a) / a - 1) / a².
+F float tanh(float x) {
+  float a = fabs(x), u = a * a;
+  float near = fused(a * u, POLYNOMIAL(float, u, -0.333333289f, 0.133327697f, -0.0538509096f, 0.020997179f, -0.00609671417f), a);
+  return copysign(a < 0.625f ? near : 1 - 2 / (exp(2 * a) + 1), x);
+}
+FROM_FLOAT(tanh)
 
 //: asinh
 F double asinh(double x) {

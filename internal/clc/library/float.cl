@@ -151,7 +151,8 @@ F double hypot(double x, double y) {
   x *= scale, y *= scale;
   return isinf(most) ? most : sqrt(fused(x, x, y * y)) / scale;
 }
-FROM_DOUBLES(hypot)
+F float hypot(float x, float y) { return isinf(x) || isinf(y) ? INFINITY : (float)sqrt(fused((double)x, (double)x, (double)y * y)); }
+FROM_FLOATS(hypot)
 
 //: degrees radians
 F double degrees(double x) { return x * (180 / M_PI); }

@@ -81,32 +81,34 @@ F double cospi(double x) { return sine_of_half_turns(x, 1) + 0.0; }
 F double tanpi(double x) { return sinpi(x) / cospi(x); }
 FROM_DOUBLE(sinpi) FROM_DOUBLE(cospi) FROM_DOUBLE(tanpi)
 
-//: atan2
-// The polynomial is fitted to (atan(t) / t - 1) / t² from 0 to 1, at Chebyshev's nodes.
-F double atan2(double y, double x) {
-  double a = fabs(y), b = fabs(x), t = a == b ? (a == 0 ? 0 : 1) : a > b ? b / a : a / b, u = t * t;
-  double r = fused(t * u, POLYNOMIAL(double, u, -0.3333333333333333, 0.19999999999999554, -0.14285714285648404, 0.11111111107234799,
-                                     -0.09090908969557403, 0.07692305354678655, -0.06666636435777692, 0.05882074956371294,
-                                     -0.05261265735709454, 0.04752086773576656, -0.04308119655330471, 0.03872640214042632,
-                                     -0.033750132001619734, 0.027567942297344678, -0.020238706986393514, 0.012756172907694298,
-                                     -0.006575683344151699, 0.002622977891906089, -0.0007518472526973822, 0.0001368724853148122,
-                                     -1.1832505417555692e-05), t);
-  r = t == 1 ? M_PI_4 : a > b ? M_PI_2 - r : r;
-  return copysign(signbit(x) ? M_PI - r : r, y);
+//: atan_series
+// These are fitted to (atan(t) / t - 1) / t² from 0 to 1, at Chebyshev's nodes. They take t².
+F float atan_series(float u) {
+  return POLYNOMIAL(float, u, -0.333333317f, 0.199997393f, -0.142785687f, 0.110337641f, -0.0865688043f, 0.0625016944f, -0.035871539f,
+                    0.0135077714f, -0.00238699732f);
 }
-FROM_DOUBLES(atan2)
+F double atan_series(double u) {
+  return POLYNOMIAL(double, u, -0.3333333333333333, 0.19999999999999554, -0.14285714285648404, 0.11111111107234799,
+                    -0.09090908969557403, 0.07692305354678655, -0.06666636435777692, 0.05882074956371294, -0.05261265735709454,
+                    0.04752086773576656, -0.04308119655330471, 0.03872640214042632, -0.033750132001619734, 0.027567942297344678,
+                    -0.020238706986393514, 0.012756172907694298, -0.006575683344151699, 0.002622977891906089,
+                    -0.0007518472526973822, 0.0001368724853148122, -1.1832505417555692e-05);
+}
 
-//: atan
-F double atan(double x) { return atan2(x, 1.0); }
-FROM_DOUBLE(atan)
+//: atan2
+#define DEFINE(T) F T atan2(T y, T x) { \
+  T a = fabs(y), b = fabs(x), t = a == b ? (a == 0 ? 0 : 1) : (a > b ? b : a) / (a > b ? a : b), u = t * t; \
+  T r = fused(t * u, atan_series(u), t); \
+  r = t == 1 ? (T)M_PI_4 : a > b ? (T)M_PI_2 - r : r; \
+  return copysign(signbit(x) ? (T)M_PI - r : r, y); }
+DEFINE(float) DEFINE(double) FROM_FLOATS(atan2)
 
-//: asin
-F double asin(double x) { return atan2(x, sqrt(fused(-x, x, 1))); }
-FROM_DOUBLE(asin)
-
-//: acos
-F double acos(double x) { return atan2(sqrt(fused(-x, x, 1)), x); }
-FROM_DOUBLE(acos)
+//: {atan,asin,acos}
+#define SIDES_atan(T) x, (T)1
+#define SIDES_asin(T) x, sqrt(fused(-x, x, (T)1))
+#define SIDES_acos(T) sqrt(fused(-x, x, (T)1)), x
+#define DEFINE(T) F T $0(T x) { return atan2(SIDES_$0(T)); }
+DEFINE(float) DEFINE(double) FROM_FLOAT($0)
 
 //: {asin,acos,atan}pi
 F double $0(double x) { return $1(x) / M_PI; }
