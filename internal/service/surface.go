@@ -5,24 +5,37 @@ import (
 	"github.com/heddle-gpu/heddle/internal/texture"
 )
 
-// onSurfaces makes a service that does serve for each lane. It opens the surface once for a run of lanes.
-func onSurfaces(serve func(Thread, texture.Image) error) Func {
-	return func(call *simt.Call) (err error) {
-		var d texture.Descriptor
-		var handle uint64
-		for lanes := call.Mask; lanes != 0 && err == nil; lanes &= lanes - 1 {
-			t := Thread{call, simt.FirstLane(lanes)}
-			if d.Kind == 0 || t.Arg(0) != handle {
-				handle = t.Arg(0)
-				err = t.open(handle, texture.SurfaceKind, &d)
-			}
-			if err == nil {
-				err = serve(t, d.Image)
-			}
+// onSurfaces does serve for some lanes. It opens the surface once for a run of them.
+func onSurfaces(call *simt.Call, lanes uint32, serve func(Thread, texture.Image) error) (err error) {
+	var d texture.Descriptor
+	var handle uint64
+	for ; lanes != 0 && err == nil; lanes &= lanes - 1 {
+		t := Thread{call, simt.FirstLane(lanes)}
+		if d.Kind == 0 || t.Arg(0) != handle {
+			handle = t.Arg(0)
+			err = t.open(handle, texture.SurfaceKind, &d)
 		}
-		return err
+		if err == nil {
+			err = serve(t, d.Image)
+		}
 	}
+	return err
 }
+
+// surfaceAddresses does at once the lanes that are inside the first lane's surface.
+func surfaceAddresses(call *simt.Call) error {
+	var d texture.Descriptor
+	t, left := Thread{call, simt.FirstLane(call.Mask)}, call.Mask
+	if left != 0 && t.descriptor(t.Arg(0), &d) == texture.SurfaceKind {
+		left &^= t.sharing(0, left) &^ d.Image.LocateAll(&t.Args[1], &t.Args[2], &t.Args[3], max(t.Arg(4), 1), &t.Results[0])
+		for lanes := call.Mask &^ left; lanes != 0 && d.Image.Format.Type.IsSigned(); lanes &= lanes - 1 {
+			Thread{call, simt.FirstLane(lanes)}.Return(1, 1)
+		}
+	}
+	return onSurfaces(call, left, surfaceAddress)
+}
+
+func surfaceStores(call *simt.Call) error { return onSurfaces(call, call.Mask, surfaceStore) }
 
 // locate returns the address of size bytes, x bytes into the row and slice of t's arguments, or 0 to skip them.
 func (t Thread) locate(m *texture.Image, x int64, size uint64) (uint64, error) {

@@ -20,7 +20,7 @@ import (
 func Textures() Table {
 	return Table{
 		"textureSample": sampleTexture, "textureQuery": PerThread(2, queryTexture), "surfaceQuery": PerThread(2, querySurface),
-		"handleKind": PerThread(1, handleKind), "surfaceAddress": onSurfaces(surfaceAddress), "surfaceStore": onSurfaces(surfaceStore),
+		"handleKind": PerThread(1, handleKind), "surfaceAddress": surfaceAddresses, "surfaceStore": surfaceStores,
 	}
 }
 
@@ -150,7 +150,7 @@ func (t Thread) lookUp(r *texture.Reader, form texture.Form, next int) texture.T
 	q.Reference = floats(take(q.Compare, 1))[0]
 	switch {
 	case form.Has(texture.Gathers):
-		return r.Gather(&q, int(form/texture.Component%4))
+		return r.Gather(&q, form.Gathered())
 	case form.Has(texture.WithWholeCoordinates):
 		return r.Fetch(&q, at)
 	}

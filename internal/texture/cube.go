@@ -38,16 +38,20 @@ func faceOf(direction [3]float32) (face uint32, at [3]float32) {
 // faceLayer returns the layer that holds a face of a cube, or of the last cube.
 func (m *Image) faceLayer(cube, face uint32) uint32 { return min(cube, m.Layers/faces-1)*faces + face }
 
+// forFaces adapts s to coordinates on a face.
+func (s *Sampler) forFaces() {
+	if s.Options |= NormalizedCoordinates; s.Has(Seamless) {
+		s.Modes = [3]AddressMode{Clamp, Clamp}
+	}
+}
+
 // project turns a lookup of a direction into one of a face.
 func (l *lookup) project() {
 	direction := l.At
 	face, at := faceOf(direction)
 	l.Axes, l.At, l.Offset = 2, at, [3]int32{}
 	l.Layer = l.reader.Image.faceLayer(l.Layer, face)
-	l.sampler.Options |= NormalizedCoordinates
-	if l.sampler.Has(Seamless) {
-		l.sampler.Modes = [3]AddressMode{Clamp, Clamp}
-	}
+	l.sampler.forFaces()
 	if l.Detail == Gradients {
 		f := &cubeFaces[face]
 		major := f.major.of(direction)

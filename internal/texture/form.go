@@ -24,6 +24,9 @@ const (
 // Axes returns the number of coordinates.
 func (f Form) Axes() int { return int(f & 3) }
 
+// Gathered returns the component that f gathers.
+func (f Form) Gathered() int { return int(f / Component % 4) }
+
 // Has reports whether f has a part.
 func (f Form) Has(part Form) bool { return f&part != 0 }
 

@@ -3,6 +3,7 @@ package texture
 import (
 	"encoding/binary"
 	"math"
+	"sync"
 
 	"github.com/heddle-gpu/heddle/internal/half"
 )
@@ -110,6 +111,9 @@ func (f Format) Size() uint64 {
 // IsFloat reports whether texels are read as floats, and so can be filtered.
 func (f Format) IsFloat() bool { return f.Type >= F16 || f.Scale != Integer && sizes[f.Type] < 4 }
 
+// lacks reports whether no channel gives a component.
+func (f Format) lacks(component int) bool { return orders[f.Order][component] >= f.Channels }
+
 // missing returns the value of a component that no channel gives.
 func (f Format) missing(component int) uint32 {
 	switch {
@@ -137,12 +141,31 @@ func normalize(x int32, limit uint32) uint32 {
 	return math.Float32bits(float32(max(x, -int32(limit))) / float32(limit))
 }
 
+// byteTables has the floats that an unsigned byte stands for: plainly, and on the sRGB curve.
+var byteTables = sync.OnceValue(func() *[2][256]uint32 {
+	var tables [2][256]uint32
+	for x := range tables[0] {
+		tables[0][x] = normalize(int32(x), U8.limit())
+		tables[1][x] = math.Float32bits(fromSRGB(math.Float32frombits(tables[0][x])))
+	}
+	return &tables
+})
+
+func (f Format) byteValues(component int) *[256]uint32 {
+	if f.isCurved(component) {
+		return &byteTables()[1]
+	}
+	return &byteTables()[0]
+}
+
 // decode reads the texel at the start of b, or the one numbered within that block.
 func (f Format) decode(b []byte, within int) (texel Texel) {
 	for component, channel := range orders[f.Order] {
 		switch {
-		case channel >= f.Channels:
+		case f.lacks(component):
 			texel[component] = f.missing(component)
+		case f.Type == U8 && f.IsFloat():
+			texel[component] = f.byteValues(component)[b[channel]]
 		case f.isCurved(component):
 			texel[component] = math.Float32bits(fromSRGB(math.Float32frombits(f.channel(b, channel, within))))
 		default:

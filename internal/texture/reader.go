@@ -96,17 +96,17 @@ func (r *Reader) Fetch(q *Query, at [3]int32) Texel {
 	return l.texel([3]int64{int64(at[0]), int64(at[1]), int64(at[2])})
 }
 
+// gatherOrder has a bit for each axis on which a texel is the second.
+var gatherOrder = [4]int{2, 3, 1, 0}
+
 // Gather returns one component of the four texels that a filter would blend in the first level: those at (0, 1),
 // (1, 1), (1, 0) and (0, 0) from the lowest.
 func (r *Reader) Gather(q *Query, component int) (four Texel) {
 	l := lookup{Query: *q, reader: r}
 	l.begin()
-	first, weights := l.footprint()
-	for axis, weight := range weights {
-		first[axis] += int64(weight) // the coordinate is rounded before it is split
-	}
-	for i, step := range [4][2]int64{{0, 1}, {1, 1}, {1, 0}, {0, 0}} {
-		four[i] = l.texel([3]int64{first[0] + step[0], first[1] + step[1]})[component]
+	first, _ := l.footprint()
+	for i, corner := range gatherOrder {
+		four[i] = l.texel([3]int64{first[0] + int64(corner&1), first[1] + int64(corner>>1)})[component]
 	}
 	return four
 }
@@ -115,25 +115,9 @@ func (r *Reader) Gather(q *Query, component int) (four Texel) {
 func (l *lookup) level() float64 {
 	level := float64(l.Level)
 	if l.Detail == Gradients {
-		level = math.Log2(max(l.squaredLength(l.DX), l.squaredLength(l.DY))) / 2
+		level = l.sampler.levelFor(&l.image, l.DX[:l.Axes], l.DY[:l.Axes])
 	}
-	s := &l.sampler
-	level = min(max(level+float64(s.LevelBias), float64(s.MinLevel)), float64(s.MaxLevel), float64(l.image.Levels-1))
-	if level > 0 { // and so not NaN
-		return level
-	}
-	return 0
-}
-
-func (l *lookup) squaredLength(gradient [3]float32) (sum float64) {
-	for axis := range l.Axes {
-		texels := float64(gradient[axis])
-		if l.sampler.Has(NormalizedCoordinates) {
-			texels *= float64(l.sizes[axis])
-		}
-		sum += float64(texels * texels)
-	}
-	return sum
+	return l.sampler.bound(level, &l.image)
 }
 
 func (l *lookup) footprint() (first [3]int64, weights [3]float64) {
@@ -178,20 +162,10 @@ func (l *lookup) texel(at [3]int64) Texel {
 	var inside [3]int64
 	for axis := range l.Axes {
 		if inside[axis] = l.sampler.confine(at[axis]+int64(l.Offset[axis]), axis, l.sizes[axis]); inside[axis] < 0 {
-			return l.compare(l.border())
+			return l.compare(l.sampler.border(l.image.Format))
 		}
 	}
 	return l.read(uint64(inside[0]), uint64(inside[1]), uint64(inside[2])+uint64(l.Layer))
-}
-
-func (l *lookup) border() Texel {
-	border, f := l.sampler.Border, l.image.Format
-	if l.sampler.Has(OpaqueBorder) && (f.Order == Luminance || f.Order == RGBA && f.Channels < 4) {
-		if border[3] = 1; f.IsFloat() {
-			border[3] = math.Float32bits(1)
-		}
-	}
-	return border
 }
 
 func (l *lookup) read(x, y, slice uint64) Texel {

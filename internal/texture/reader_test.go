@@ -108,10 +108,10 @@ func TestSampleFollowsTheGuide(t *testing.T) {
 	}
 }
 
-// randomLookups returns a small image of a plain format, and a form that suits it.
+// randomLookups returns a small image that is not compressed, and a form that suits it.
 func randomLookups(rng *rand.Rand) (*Reader, Form) {
-	m := Image{Address: somewhere, Width: 1 + rng.Uint32N(9), Height: 1 + rng.Uint32N(9), Depth: 1, Layers: 1, Levels: 1}
-	m.Format = Format{Type(rng.IntN(int(F32) + 1)), 1 + uint8(rng.IntN(4)), Order(rng.IntN(int(orderCount))), Scale(rng.IntN(2))}
+	m := Image{Address: somewhere, Width: 1 + rng.Uint32N(9), Height: 1 + rng.Uint32N(9), Depth: 1, Layers: 1}
+	m.Format = Format{Type(rng.IntN(int(BC1))), 1 + uint8(rng.IntN(4)), Order(rng.IntN(int(orderCount))), Scale(rng.IntN(3))}
 	form := Form(1+rng.IntN(2)) | []Form{0, 0, 0, WithWholeCoordinates}[rng.IntN(4)]
 	switch rng.IntN(4) {
 	case 0:
@@ -121,45 +121,109 @@ func randomLookups(rng *rand.Rand) (*Reader, Form) {
 	case 2:
 		m.Height, m.Layers, m.Shape, form = m.Width, 2*faces, Cubemap, 3|WithDirection|WithLayer
 	}
+	if way := rng.IntN(4); way < 3 {
+		form |= []Form{0, WithLevel, WithGradients}[way]
+	} else if form&^WithLayer == 2 || form.Has(WithDirection) {
+		form |= Gathers | Component*Form(rng.IntN(4))
+	}
+	m.Levels = 1 + rng.Uint32N(m.MaxLevels())
 	m.Pack()
-	return &Reader{Image: m, Sampler: randomSampler(rng), Memory: noise(rng, m.Size())}, form
+	s := randomSampler(rng)
+	s.Options |= Options(rng.Uint32()) & (FilterLevels | Seamless | OpaqueBorder)
+	s.Border, s.LevelBias, s.MinLevel, s.MaxLevel = Texel{word(1), word(2), word(3), word(4)}, rng.Float32()-0.5, rng.Float32()-0.5, 4*rng.Float32()
+	return &Reader{Image: m, Sampler: s, Memory: noise(rng, m.Size())}, form
 }
 
-func TestQuickAgreesWithSample(t *testing.T) {
-	rng, done := rand.New(rand.NewPCG(2, 2)), map[Form]int{}
-	for range 3000 {
-		r, form := randomLookups(rng)
-		args, out := make([]Lanes, 4), make([]Lanes, 4)
-		for i := range 4 * 32 {
-			if i < 32 || form.Has(WithWholeCoordinates) {
-				args[i/32][i%32] = uint64(rng.Uint32N(7) - 1)
-			} else {
-				args[i/32][i%32] = uint64(word(float32(rng.IntN(400)-120) / float32(uint32(32)<<rng.IntN(4))))
-			}
+// randomArguments returns a layer, three coordinates and two gradients.
+func randomArguments(rng *rand.Rand, form Form) []Lanes {
+	odd := []float32{float32(math.NaN()), float32(math.Inf(1)), -1e30, 1e-30, 1, 1.499, 0.9999999}
+	args := make([]Lanes, 10)
+	for i := range len(args) * 32 {
+		switch arg := &args[i/32][i%32]; {
+		case i < 32, form.Has(WithWholeCoordinates) && i/32 <= form.Axes():
+			*arg = uint64(rng.Uint32N(7) - 1)
+		case rng.IntN(20) == 0:
+			*arg = uint64(word(odd[rng.IntN(len(odd))]))
+		default:
+			*arg = uint64(word(float32(rng.IntN(25600)-7680) / float32(uint32(2048)<<rng.IntN(4))))
 		}
-		mask, given := rng.Uint32()|rng.Uint32(), args
+	}
+	return args
+}
+
+func lookUpOne(r *Reader, form Form, args []Lanes, lane int) Texel {
+	q := Query{Axes: form.Axes(), Cube: form.Has(WithDirection), Level: floatIn(args[1+form.Axes()][lane])}
+	if form.Has(WithLayer) {
+		q.Layer = uint32(args[0][lane])
+	}
+	var whole [3]int32
+	for axis := range q.Axes {
+		q.At[axis], whole[axis] = floatIn(args[1+axis][lane]), int32(args[1+axis][lane])
+		q.DX[axis], q.DY[axis] = floatIn(args[1+q.Axes+axis][lane]), floatIn(args[1+2*q.Axes+axis][lane])
+	}
+	q.Detail = map[Form]Detail{WithLevel: GivenLevel, WithGradients: Gradients}[form&(WithLevel|WithGradients)]
+	switch {
+	case form.Has(Gathers):
+		return r.Gather(&q, form.Gathered())
+	case form.Has(WithWholeCoordinates):
+		return r.Fetch(&q, whole)
+	}
+	return r.Sample(&q)
+}
+
+func TestQuickAgreesWithSingleLookups(t *testing.T) {
+	rng, done := rand.New(rand.NewPCG(2, 2)), map[Form]int{}
+	for range 8000 {
+		r, form := randomLookups(rng)
+		args, out, mask := randomArguments(rng, form), make([]Lanes, 1+rng.IntN(4)), rng.Uint32()|rng.Uint32()
+		given := args
 		if !form.Has(WithLayer) {
-			args[0], given = Lanes{}, args[1:]
+			given = args[1:]
 		}
 		mask &^= r.Quick(form, given, mask, out)
 		for lane := range 32 {
-			x, y, z := args[1][lane], args[2][lane], args[3][lane]
-			q := Query{Axes: form.Axes(), Cube: form.Has(WithDirection), Layer: uint32(args[0][lane])}
-			q.At = [3]float32{floatIn(x), floatIn(y), floatIn(z)}
-			want := r.Sample(&q)
-			if form.Has(WithWholeCoordinates) {
-				want = r.Fetch(&q, [3]int32{int32(x), int32(y), int32(z)})
-			}
-			for i := 0; i < 4 && mask>>lane&1 != 0; i++ {
+			want := lookUpOne(r, form, args, lane)
+			for i := 0; i < len(out) && mask>>lane&1 != 0; i++ {
 				if done[form]++; out[i][lane] != uint64(want[i]) {
-					t.Fatalf("%+v through %+v at %+v gives %#x for %d, want %#x", r.Image, r.Sampler, q, out[i][lane], i, want)
+					t.Fatalf("%+v through %+v in form %#x gives %#x for %d, want %#x", r.Image, r.Sampler, form, out[i][lane], i, want)
 				}
 			}
 		}
 	}
-	for _, form := range []Form{1, 2, 3, 2 | WithLayer, 3 | WithWholeCoordinates, 3 | WithDirection | WithLayer} {
+	for _, form := range []Form{
+		1, 2, 3, 2 | WithLayer, 3 | WithWholeCoordinates, 3 | WithDirection | WithLayer, 2 | Gathers, 2 | WithLevel, 3 | WithGradients,
+	} {
 		if done[form] < 2000 {
 			t.Errorf("Quick gave only %d components for form %#x", done[form], form)
+		}
+	}
+}
+
+func TestQuickLeavesALevelThatIsPastTheMemory(t *testing.T) {
+	r := floatReader(Image{Width: 8, Height: 8, Levels: 2}, Sampler{MaxLevel: 1}, pattern)
+	r.Memory = r.Memory[:len(r.Memory)-1]
+	args := make([]Lanes, 3)
+	args[2][1] = uint64(word(1))
+	if left := r.Quick(2|WithLevel, args, 0b11, make([]Lanes, 1)); left != 0b10 {
+		t.Errorf("left the lanes %#b", left)
+	}
+}
+
+func TestLocateAllAgreesWithLocate(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	for range 300 {
+		r, _ := randomLookups(rng)
+		var xs, ys, slices, addresses Lanes
+		for lane := range xs {
+			xs[lane], ys[lane], slices[lane] = rng.Uint64N(40)-1, uint64(rng.Uint32N(10)-1), uint64(rng.Uint32N(4)-1)
+		}
+		size := uint64(1) << rng.IntN(5)
+		outside := r.Image.LocateAll(&xs, &ys, &slices, size, &addresses)
+		for lane, got := range addresses {
+			want, inside := r.Image.Locate(int64(xs[lane]), int64(int32(ys[lane])), int64(slices[lane]), size, false)
+			if inside != (outside>>lane&1 == 0) || inside && got != want {
+				t.Fatalf("lane %d of %+v is at %#x, and outside is %#x; want %#x, %v", lane, r.Image, got, outside, want, inside)
+			}
 		}
 	}
 }

@@ -61,17 +61,62 @@ func (s *Sampler) scale(x float32, axis int, size uint32) float64 {
 	return min(max(float64(x), -farthest), farthest)
 }
 
-// split returns the first of the two texels or levels around x, and the weight of the second.
-func (s *Sampler) split(x float64) (first int64, weight float64) {
-	whole := math.Floor(x)
-	if s.Has(ExactWeights) {
-		return int64(whole), x - whole
+// factor returns the texels in one unit of a coordinate.
+func (s *Sampler) factor(size uint32) float32 {
+	if s.Has(NormalizedCoordinates) {
+		return float32(size)
 	}
-	return int64(whole), roundWeight(x - whole)
+	return 1
 }
 
-// roundWeight rounds to the 8 fractional bits that a GPU's filter has.
-func roundWeight(weight float64) float64 { return float64(int64(weight*256+0.5)) / 256 }
+// A GPU's filter has weights of 8 fractional bits.
+const (
+	weightBits  = 8
+	weightSteps = 1 << weightBits
+)
+
+// split returns the first of the two texels or levels around x, and the weight of the second, which is under 1:
+// x is rounded before it is split.
+func (s *Sampler) split(x float64) (first int64, weight float64) {
+	if !s.Has(ExactWeights) {
+		x = math.Floor(x*weightSteps+0.5) / weightSteps
+	}
+	whole := math.Floor(x)
+	return int64(whole), x - whole
+}
+
+// levelFor returns the level of detail that two gradients ask for.
+func (s *Sampler) levelFor(m *Image, dx, dy []float32) float64 {
+	sizes := [3]uint32{m.Width, m.Height, m.Depth}
+	squaredLength := func(gradient []float32) (sum float64) {
+		for axis, step := range gradient {
+			texels := float64(step)
+			if s.Has(NormalizedCoordinates) {
+				texels *= float64(sizes[axis])
+			}
+			sum += float64(texels * texels)
+		}
+		return sum
+	}
+	return math.Log2(max(squaredLength(dx), squaredLength(dy))) / 2
+}
+
+// bound biases a level of detail, and keeps it among those that s allows and m has.
+func (s *Sampler) bound(level float64, m *Image) float64 {
+	level = min(max(level+float64(s.LevelBias), float64(s.MinLevel)), float64(s.MaxLevel), float64(m.Levels-1))
+	if level > 0 { // and so not NaN
+		return level
+	}
+	return 0
+}
+
+func (s *Sampler) border(f Format) Texel {
+	border := s.Border
+	if s.Has(OpaqueBorder) && (f.Order == Luminance || f.Order == RGBA && f.Channels < 4) {
+		border[3] = f.missing(3)
+	}
+	return border
+}
 
 // confine returns the texel that stands for texel i, or -1 for the border.
 func (s *Sampler) confine(i int64, axis int, size uint32) int64 {
