@@ -20,14 +20,16 @@ import (
 
 // What a folder of results holds.
 const (
-	StatsFile = "stats.json"
-	ModelFile = "gpu.toml"
-	ptxFolder = "ptx"
-	spool     = ".unmerged" // while the program runs
-	jobFile   = "job.json"
+	StatsFile  = "stats.json"
+	ModelFile  = "gpu.toml"
+	PageFile   = "report.html" // which package report writes
+	sourceFile = "source.json"
+	ptxFolder  = "ptx"
+	spool      = ".unmerged" // while the program runs
+	jobFile    = "job.json"
 )
 
-var outputs = []string{StatsFile, ModelFile, ptxFolder, spool, gpgpusim.OutputFile, gpgpusim.LinesFile}
+var outputs = []string{StatsFile, ModelFile, PageFile, sourceFile, ptxFolder, spool, gpgpusim.OutputFile, gpgpusim.LinesFile}
 
 // Job is what the processes of a program are asked to simulate.
 type Job struct {
@@ -38,7 +40,10 @@ type Job struct {
 
 // Folder is where the results of one run go.
 type Folder struct {
-	Path  string // absolute
+	Path string // absolute
+	// Merged is what Merge found, so that it need not be read again.
+	Merged *Summary
+
 	model *gpu.Model
 	job   Job
 	lock  *os.File // held until the command ends

@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/heddle-gpu/heddle/internal/timing/analysis"
 	"github.com/heddle-gpu/heddle/internal/timing/gpgpusim"
 	"github.com/heddle-gpu/heddle/internal/timing/stats"
 )
@@ -44,13 +45,14 @@ type merger struct {
 	*Folder
 	run                *Run
 	kernels, transfers []record
-	summary            summary
+	totals             *analysis.Totals
+	skipped            []string // the kernels that were not picked
 	reader             reader
 }
 
 // Merge writes the results of a program that has ended, and a short table of them to table.
 func (f *Folder) Merge(run Run, table io.Writer) (err error) {
-	m := &merger{Folder: f, run: &run, reader: reader{Folder: f, types: map[int]record{}}}
+	m := &merger{Folder: f, run: &run, totals: analysis.NewTotals(f.model), reader: reader{Folder: f, types: map[int]record{}}}
 	defer m.reader.close()
 	run.Format, run.GPU, run.Repeatable, run.Notes = stats.Format, f.model.Name, true, []string{}
 	if run.Config, err = f.model.Tree(); err != nil {
@@ -69,13 +71,13 @@ func (f *Folder) Merge(run Run, table io.Writer) (err error) {
 	if err := m.write(); err != nil {
 		return err
 	}
-	m.summary.print(table, f, &run)
+	m.printTable(table)
 	return os.RemoveAll(f.file(spool))
 }
 
 func (m *merger) note(kind, text string) {
 	if kind == skippedRecord {
-		m.summary.skipped = append(m.summary.skipped, text)
+		m.skipped = append(m.skipped, text)
 		return
 	}
 	if kind == partialRecord {
@@ -109,7 +111,7 @@ func (m *merger) index(process int) error {
 
 // write makes the files under other names first, so that none is ever there in part.
 func (m *merger) write() error {
-	names := []string{gpgpusim.OutputFile, gpgpusim.LinesFile, StatsFile}
+	names := []string{gpgpusim.OutputFile, gpgpusim.LinesFile, sourceFile, StatsFile}
 	var files []*os.File
 	for _, name := range names {
 		file, err := os.Create(m.file(spool, name))
@@ -120,9 +122,12 @@ func (m *merger) write() error {
 		files = append(files, file)
 	}
 	exporter := gpgpusim.NewExporter(files[0], m.model, m.run.Version)
-	err := m.writeStats(files[2], exporter)
+	err := m.writeStats(files[3], exporter)
 	if err == nil {
-		err = exporter.Finish(m.run.Interrupted == "", files[1])
+		m.totals.Finish()
+		m.Merged = &Summary{Run: m.run, Totals: m.totals, Path: m.Path, Source: Source{}}
+		m.Merged.quoteSource(os.DirFS("/"), fromRoot)
+		err = errors.Join(exporter.Finish(m.run.Interrupted == "", files[1]), m.Merged.Source.write(files[2]))
 	}
 	for i := 0; i < len(names) && err == nil; i++ {
 		err = errors.Join(files[i].Close(), os.Rename(files[i].Name(), m.file(names[i])))
@@ -140,11 +145,11 @@ func (m *merger) writeStats(w io.Writer, exporter *gpgpusim.Exporter) error {
 	_, _ = out.Write(bytes.TrimSuffix(head, []byte("\n}")))
 	if err := writeList(out, "kernels", m.kernels, &m.reader, func(k *stats.Kernel, r record) {
 		exporter.Kernel(k, r.elapsed)
-		m.summary.add(k)
+		m.totals.AddLaunch(k)
 	}); err != nil {
 		return err
 	}
-	if err := writeList(out, "transfers", m.transfers, &m.reader, func(*stats.Transfer, record) {}); err != nil {
+	if err := writeList(out, "transfers", m.transfers, &m.reader, func(t *stats.Transfer, _ record) { m.totals.AddTransfer(t) }); err != nil {
 		return err
 	}
 	_, _ = out.WriteString("\n}\n")

@@ -121,6 +121,7 @@ func (s *SM) l1Time(a *access) port.Time {
 	length := max(port.TimeOf(int64(tags)), s.perLine*port.Time(max(sectors*gpu.SectorSize, g.bytes))/gpu.LineSize)
 	a.count[stats.GlobalRequests]++
 	a.count[stats.GlobalSectors] += sectors
+	a.count[stats.GlobalBytes] += g.bytes
 	a.count[stats.L1Cycles] += length.Cycle()
 	return length
 }

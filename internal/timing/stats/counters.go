@@ -57,6 +57,7 @@ const (
 	SharedBankConflicts
 	GlobalRequests
 	GlobalSectors
+	GlobalBytes // that the lanes asked for
 	L1Cycles
 	L1ReadSectors
 	L1ReadHits
@@ -102,7 +103,7 @@ var names = [counterCount]string{
 	TensorOperations: "tensor_operations",
 
 	SharedRequests: "shared_requests", SharedCycles: "shared_cycles", SharedBankConflicts: "shared_bank_conflicts",
-	GlobalRequests: "global_requests", GlobalSectors: "global_sectors", L1Cycles: "l1_cycles",
+	GlobalRequests: "global_requests", GlobalSectors: "global_sectors", GlobalBytes: "global_bytes", L1Cycles: "l1_cycles",
 	L1ReadSectors: "l1_read_sectors", L1ReadHits: "l1_read_hits", L1ReadMerges: "l1_read_merges",
 	L1WriteSectors: "l1_write_sectors", L1WriteHits: "l1_write_hits",
 	TextureSectors: "texture_sectors", TextureHits: "texture_hits",

@@ -1,0 +1,158 @@
+package results
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/heddle-gpu/heddle/internal/gpu"
+	"github.com/heddle-gpu/heddle/internal/timing/analysis"
+	"github.com/heddle-gpu/heddle/internal/timing/stats"
+)
+
+// Summary is a run's results, added up.
+type Summary struct {
+	*Run
+	*analysis.Totals
+	Path   string // of its folder
+	Source Source
+}
+
+// Summarize adds up a stats.json: all of it, or the launches that terms pick as for ParseSelection.
+func Summarize(path string, terms ...string) (*Summary, error) {
+	selection, err := ParseSelection(terms)
+	if err != nil {
+		return nil, err
+	}
+	s := &Summary{Path: filepath.Dir(path)}
+	// The model is needed first, and a tool that sorts keys leaves it anywhere.
+	if s.Run, err = read(path, nil, nil, func(r *Run) bool { return r.Config != nil && r.Format != 0 }); err != nil {
+		return nil, err
+	}
+	m, err := s.Run.Model()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	s.Totals = analysis.NewTotals(m)
+	process := 0
+	s.Run, err = Read(path, func(k *stats.Kernel) {
+		if k.Process != process {
+			process = k.Process
+			clear(selection.seen) // each process counts its own launches
+		}
+		if selection.Picks(k.Launch, k.Name) {
+			s.AddLaunch(k)
+		}
+	}, s.AddTransfer)
+	if err != nil {
+		return nil, err
+	}
+	s.Finish()
+	return s, s.readSource()
+}
+
+// Read goes through a stats.json, holding one launch or transfer at a time. Either function may be nil.
+func Read(path string, launch func(*stats.Kernel), transfer func(*stats.Transfer)) (*Run, error) {
+	return read(path, launch, transfer, func(*Run) bool { return false })
+}
+
+func read(path string, launch func(*stats.Kernel), transfer func(*stats.Transfer), enough func(*Run) bool) (*Run, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	in, run := json.NewDecoder(file), new(Run)
+	err = expect(in, '{')
+	for err == nil && in.More() && !enough(run) && run.Format <= stats.Format {
+		var key json.Token
+		switch key, err = in.Token(); {
+		case err != nil:
+		case key == "kernels":
+			err = readList(in, launch, func(k *stats.Kernel) bool { return k.Cycles >= 0 && k.Start >= 0 })
+		case key == "transfers":
+			err = readList(in, transfer, func(t *stats.Transfer) bool { return t.Cycles >= 0 && t.Start >= 0 })
+		default:
+			err = readField(in, key, run)
+		}
+	}
+	if err == nil && !enough(run) {
+		err = expect(in, '}')
+	}
+	switch {
+	case run.Format > stats.Format:
+		return nil, fmt.Errorf("%s has format %d, and this Heddle reads up to %d: use a newer one", path, run.Format, stats.Format)
+	case err != nil:
+		return nil, fmt.Errorf("%s is damaged, or is not from heddle sim: after byte %d: %w", path, in.InputOffset(), err)
+	case run.Format < 1 || run.Config == nil:
+		return nil, fmt.Errorf("%s is not from heddle sim: it lacks format or config", path)
+	}
+	return run, nil
+}
+
+func expect(in *json.Decoder, want json.Delim) error {
+	token, err := in.Token()
+	switch {
+	case err == io.EOF:
+		return io.ErrUnexpectedEOF
+	case err == nil && token != want:
+		return fmt.Errorf("expected %v", want)
+	}
+	return err
+}
+
+func readField(in *json.Decoder, key json.Token, run *Run) error {
+	var value json.RawMessage
+	if err := in.Decode(&value); err != nil {
+		return err
+	}
+	field, err := json.Marshal(map[string]json.RawMessage{fmt.Sprint(key): value})
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(field, run)
+}
+
+func readList[T any](in *json.Decoder, visit func(*T), possible func(*T) bool) error {
+	if err := expect(in, '['); err != nil {
+		return err
+	}
+	for in.More() {
+		value := new(T)
+		if err := in.Decode(value); err != nil {
+			return err
+		}
+		if !possible(value) {
+			return errors.New("a time is negative")
+		}
+		if visit != nil {
+			visit(value)
+		}
+	}
+	return expect(in, ']')
+}
+
+// Model returns the GPU of a run. A key that is newer than the run has the default GPU's value.
+func (r *Run) Model() (*gpu.Model, error) {
+	// Whole numbers must stay so on their way from JSON to TOML.
+	var tree map[string]any
+	asJSON, err := json.Marshal(r.Config)
+	in := json.NewDecoder(bytes.NewReader(asJSON))
+	in.UseNumber()
+	var asTOML bytes.Buffer
+	m, loadErr := gpu.Load(gpu.Default)
+	if err := errors.Join(err, loadErr, in.Decode(&tree), toml.NewEncoder(&asTOML).SetMarshalJSONNumbers(true).Encode(tree)); err != nil {
+		return nil, err
+	}
+	if err := toml.Unmarshal(asTOML.Bytes(), m); err != nil {
+		return nil, fmt.Errorf("config: %w", err)
+	}
+	m.Name = r.GPU
+	return m.With()
+}
