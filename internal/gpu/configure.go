@@ -66,7 +66,7 @@ func loadFile(path string, depth int) (*Model, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	values := map[string]any{}
-	flatten("", tree, values)
+	Flatten("", tree, values)
 	m, err := base(path, values, depth)
 	if err == nil {
 		m.Name = strings.TrimSuffix(filepath.Base(path), ".toml")
@@ -112,10 +112,11 @@ func base(path string, values map[string]any, depth int) (*Model, error) {
 	return loadFile(parent, depth+1)
 }
 
-func flatten(prefix string, tree, into map[string]any) {
+// Flatten copies the values of nested tables into one, under dotted keys.
+func Flatten(prefix string, tree, into map[string]any) {
 	for name, value := range tree {
 		if table, ok := value.(map[string]any); ok && len(prefix)+len(name) < maxKeyLength {
-			flatten(prefix+name+".", table, into)
+			Flatten(prefix+name+".", table, into)
 		} else {
 			into[prefix+name] = value
 		}
