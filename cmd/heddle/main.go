@@ -41,7 +41,7 @@ func main() {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), checkCommand(), simCommand(), envCommand(), doctorCommand(), gpusCommand())
+	root.AddCommand(runCommand(), checkCommand(), simCommand(), reportCommand(), envCommand(), doctorCommand(), gpusCommand())
 	addCompletions(root)
 	if err := root.Execute(); err != nil {
 		exit := exitError{exitFailure, err}

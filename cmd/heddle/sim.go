@@ -35,8 +35,9 @@ func simCommand() *cobra.Command {
 		Long: `Run a program and its children on a cycle-level model of a GPU, and say how long
 each kernel takes and why.
 
-A short table goes to stderr, and everything to DIR/stats.json. Ctrl-C keeps the
-kernels that have finished. The exit status is as for heddle run.`,
+A short table goes to stderr, a page to DIR/report.html, and everything to
+DIR/stats.json. Ctrl-C keeps the kernels that have finished. The exit status is
+as for heddle run.`,
 		Example: `  heddle sim --gpu v100 --out results -- ./app
   heddle sim --gpu a100 --set l2.size=20MiB --kernels 'gemm*:1' --out half-l2 -- ./app
   heddle sim --gpu gpgpusim.config --out results -- ./app`,
@@ -92,7 +93,10 @@ func (s *simulation) run(cmd *cobra.Command, args []string) (err error) {
 	started := false
 	err = run(args, set, time.Duration(s.timeout), func(interrupted string) error {
 		started, report.Interrupted = true, interrupted
-		return folder.Merge(report, os.Stderr)
+		if err := folder.Merge(report, os.Stderr); err != nil {
+			return err
+		}
+		return writePage(folder)
 	})
 	if !started {
 		_ = folder.Discard() // why it did not start matters more

@@ -113,10 +113,12 @@ func (l Limit) Family() string {
 	return "latency"
 }
 
+// Saturated is the share of its peak at which a unit is the limit, whatever else is true.
+const Saturated = 0.7
+
 // Shares of a peak, or of a whole.
 const (
-	saturated    = 0.7  // a unit is the limit, whatever else is true
-	busy         = 0.55 // it is, unless the launch has too few warps
+	busy         = 0.55 // a unit is the limit, unless the launch has too few warps
 	fewSMs       = 0.75
 	lowOccupancy = 1.0 / 3
 	most         = 0.5
@@ -132,7 +134,7 @@ func (s *Sum) limit() Limit {
 	switch {
 	case stats.Ratio(s.Setup(), s.Cycles) >= most:
 		return LaunchOverhead
-	case busiest.Share >= saturated:
+	case busiest.Share >= Saturated:
 		return s.cause(busiest.limit)
 	case busiest.Share < busy && s.atomicsQueue():
 		return Atomics
