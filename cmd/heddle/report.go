@@ -154,6 +154,6 @@ func writePage(folder *results.Folder) error {
 	if err := report.WriteMerged(folder); err != nil {
 		return err
 	}
-	fmt.Fprintln(os.Stderr, "heddle: open", filepath.Join(folder.Path, report.PageFile))
+	fmt.Fprintln(os.Stderr, "heddle: the report is", filepath.Join(folder.Path, report.PageFile))
 	return nil
 }

@@ -32,8 +32,8 @@ func activity(k *stats.Kernel, m *gpu.Model) []*chart {
 	// Each sample is a step, from the end of the one before it.
 	var xs []float64
 	stacked, loaded := make([][]float64, len(slotGroups)), make([][]float64, len(loadLines))
-	ends, resident := []float64{0}, []float64{0}
-	var from int64
+	from := min(k.Counters[stats.StallLaunch]/analysis.Partitions(m), k.Samples[0].Cycle)
+	ends, resident := []float64{at(from)}, []float64{0}
 	for i := range k.Samples {
 		s := &k.Samples[i]
 		xs = append(xs, at(from), at(s.Cycle))
@@ -50,9 +50,6 @@ func activity(k *stats.Kernel, m *gpu.Model) []*chart {
 				load = max(load, 100*shares[key])
 			}
 			loaded[n] = append(loaded[n], load, load)
-		}
-		if i == 0 {
-			ends, resident = append(ends, at(min(k.Counters[stats.StallLaunch]/analysis.Partitions(m), s.Cycle))), append(resident, 0)
 		}
 		ends, resident = append(ends, at(s.Cycle)), append(resident, 100*stats.Ratio(int64(s.Warps)*32, int64(m.SM.Count*m.SM.MaxThreads)))
 		from = s.Cycle

@@ -185,7 +185,7 @@ func (p *comparisonPage) compareKernels() {
 			if k != nil {
 				// A bar's length is its time, so slots are measured by the longest.
 				s.Stack = withoutEmpty(slotStack(&k.Counters, float64(k.Cycles*analysis.Partitions(k.Model))*longest(match)/k.Seconds()))
-				if s.Time = analysis.Duration(k.Seconds()); match[0] != nil {
+				if s.Time = analysis.Duration(k.Seconds()); i > 0 && match[0] != nil {
 					s.Speed = speedUp(match[0].Seconds(), k.Seconds())
 				}
 				if !slices.Contains(names, k.Demangled) {
@@ -205,7 +205,8 @@ func (p *comparisonPage) compareKernels() {
 	}
 }
 
-// compareMetrics returns the measures that any of the kernels has, with how each differs from the first.
+// compareMetrics returns the measures that any of the kernels has, with how each differs from the first. A ratio of
+// nothing to nothing is left blank.
 func compareMetrics(match []*analysis.Kernel) (rows []tableRow) {
 	add := func(label string, format func(float64) string, of func(k *analysis.Kernel) float64) {
 		row, used := tableRow{Label: label, Cells: make([]cell, len(match))}, false
@@ -214,9 +215,12 @@ func compareMetrics(match []*analysis.Kernel) (rows []tableRow) {
 				continue
 			}
 			value := of(k)
+			if math.IsNaN(value) {
+				continue
+			}
 			row.Cells[i].Value, used = format(value), used || value != 0
 			if match[0] != nil && value > 0 && of(match[0]) > 0 && math.Abs(math.Log(value/of(match[0]))) > 0.1 {
-				row.Cells[i].Change = "×" + analysis.Number(value/of(match[0]))
+				row.Cells[i].Change = fmt.Sprintf("%+.0f%%", 100*(value/of(match[0])-1))
 			}
 		}
 		if used {
@@ -227,7 +231,7 @@ func compareMetrics(match []*analysis.Kernel) (rows []tableRow) {
 		add(label, format, func(k *analysis.Kernel) float64 { return float64(of(&k.Counters)) })
 	}
 	ratio := func(label string, format func(float64) string, part, whole stats.Counter) {
-		add(label, format, func(k *analysis.Kernel) float64 { return stats.Ratio(k.Counters[part], k.Counters[whole]) })
+		add(label, format, func(k *analysis.Kernel) float64 { return float64(k.Counters[part]) / float64(k.Counters[whole]) })
 	}
 	add("Launches", analysis.Number, func(k *analysis.Kernel) float64 { return float64(k.Launches) })
 	add("Cycles", analysis.Number, func(k *analysis.Kernel) float64 { return float64(k.Cycles) })

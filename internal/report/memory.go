@@ -1,8 +1,6 @@
 package report
 
 import (
-	"fmt"
-
 	"github.com/heddle-gpu/heddle/internal/gpu"
 	"github.com/heddle-gpu/heddle/internal/timing/analysis"
 	"github.com/heddle-gpu/heddle/internal/timing/stats"
@@ -42,19 +40,19 @@ func memoryStages(k *analysis.Sum) []memoryStage {
 	l1Peak := float64(m.SM.Count*m.L1.BytesPerCycle) / analysis.Seconds(m, 1)
 	reads, dram := c[stats.L1ReadSectors]+c[stats.TextureSectors], float64(m.DRAMBytesPerSecond())
 	l1 := []string{
-		analysis.Capacity(int(m.L1.Size)-k.Longest.Resources.Carveout) + " an SM",
+		analysis.Capacity(int(m.L1.Size)-k.Longest.Resources.Carveout) + " per SM",
 		hits("of reads hit", c[stats.L1ReadHits]+c[stats.TextureHits], reads),
 	}
 	if past := c[stats.GlobalSectors] - reads - c[stats.L1WriteSectors]; past > 0 {
 		l1 = append(l1, analysis.Bytes(float64(past*gpu.SectorSize))+" bypass it")
 	}
 	return []memoryStage{
-		{"Shared", heat(sharedLoad), []string{analysis.Capacity(k.Longest.Resources.Carveout) + " an SM", analysis.Plural(c[stats.SharedBankConflicts], "conflict")}, []flow{{
+		{"Shared", heat(sharedLoad), []string{analysis.Capacity(k.Longest.Resources.Carveout) + " per SM", analysis.Plural(c[stats.SharedBankConflicts], "conflict")}, []flow{{
 			Direction: "both", Amount: analysis.Plural(c[stats.SharedRequests], "request"), Rate: analysis.Plural(c[stats.SharedCycles], "cycle"),
 			Load: sharedLoad, Class: heat(sharedLoad),
 		}}},
 		{analysis.Plural(int64(m.SM.Count), "SM"), "cool", []string{
-			analysis.Plural(c[stats.GlobalRequests], "global request"), fmt.Sprintf("%.1f sectors each", stats.Ratio(c[stats.GlobalSectors], c[stats.GlobalRequests])),
+			analysis.Plural(c[stats.GlobalRequests], "request"), analysis.Number(stats.Ratio(c[stats.GlobalSectors], c[stats.GlobalRequests])) + " sectors each",
 		}, []flow{moved("in", reads*gpu.SectorSize, l1Peak), moved("out", c[stats.L1WriteSectors]*gpu.SectorSize, l1Peak)}},
 		{"L1", heat(stats.Ratio(c[stats.L1Cycles], k.Running()*int64(m.SM.Count))), l1, []flow{moved("in", c[stats.CrossbarBytesToSM], analysis.CrossbarPeak(m)), moved("out", c[stats.CrossbarBytesToL2], analysis.CrossbarPeak(m))}},
 		{"L2", heat(shares["l2"]), []string{analysis.Capacity(int(m.L2.Size)), hits("of reads hit", c[stats.L2ReadHits], c[stats.L2ReadSectors]), loadOf("l2")},

@@ -182,12 +182,12 @@ func (s *Sum) waiting(w *wait) string {
 
 func (s *Sum) wasting() string {
 	n := &s.Counters
-	return fmt.Sprintf("A warp's global access touches %.1f sectors where %.1f would do%s", stats.Ratio(n[stats.GlobalSectors], n[stats.GlobalRequests]),
-		stats.Ratio(n[stats.GlobalSectors]-s.total(wasted), n[stats.GlobalRequests]), s.where("the excess", wasted))
+	return fmt.Sprintf("The average global request touches %s sectors where %s would do%s", Number(stats.Ratio(n[stats.GlobalSectors], n[stats.GlobalRequests])),
+		Number(stats.Ratio(n[stats.GlobalSectors]-s.total(wasted), n[stats.GlobalRequests])), s.where("the excess", wasted))
 }
 
 func (s *Sum) conflicting() string {
 	n := &s.Counters
-	return fmt.Sprintf("A request to shared memory takes %.1f cycles where %.1f would do%s", stats.Ratio(n[stats.SharedCycles], n[stats.SharedRequests]),
-		stats.Ratio(n[stats.SharedCycles]-n[stats.SharedBankConflicts], n[stats.SharedRequests]), s.where("the excess", counted(stats.SharedBankConflicts)))
+	return fmt.Sprintf("The average shared memory request takes %s cycles where %s would do%s", Number(stats.Ratio(n[stats.SharedCycles], n[stats.SharedRequests])),
+		Number(stats.Ratio(n[stats.SharedCycles]-n[stats.SharedBankConflicts], n[stats.SharedRequests])), s.where("the excess", counted(stats.SharedBankConflicts)))
 }
