@@ -125,7 +125,7 @@ func (c *Checker) Allocated(a memory.Allocation) {
 		r.undefine(a.Size)
 	}
 	c.insert(r)
-	if host := uint64(uintptr(a.Host)); a.Kind == memory.Registered {
+	if host := a.Alias; a.Kind == memory.Registered {
 		alias := *r
 		alias.start, alias.shadow = host, newShadow(host, a.Size)
 		c.insert(&alias)
@@ -143,7 +143,7 @@ func (c *Checker) Freed(a memory.Allocation) {
 	if a.Kind == memory.Module {
 		c.heapFrees = slices.DeleteFunc(c.heapFrees, func(r *region) bool { return r.start-a.Addr < a.Size })
 	}
-	if i := after(c.regions, uint64(uintptr(a.Host))) - 1; a.Kind == memory.Registered && i >= 0 {
+	if i := after(c.regions, a.Alias) - 1; a.Kind == memory.Registered && i >= 0 {
 		c.regions[i].free(freed)
 		c.regions = slices.Delete(c.regions, i, i+1) // the address is the host's again
 	}

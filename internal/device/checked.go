@@ -122,6 +122,7 @@ func (r *ordering) waitedForQueue(q *Queue) {
 
 // sawEvent is waitedFor for a caller that does not hold System.mu.
 func (s *System) sawEvent(e *Event) {
+	s.knowledge.sawEvent(e)
 	if s.order != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -152,10 +153,29 @@ func (b box) checked(e Extent) checks.Box {
 // Recycle tells the checker, if there is one, that at this point of q a pool takes back the allocation at addr or, if
 // live is set, gives it out again.
 func (q *Queue) Recycle(addr uint64, live bool) {
-	if c := q.device.system.Checker(); c != nil {
+	s, hint := q.device.system, HintRecycle
+	if live {
+		hint = HintReuse
+	}
+	s.hint(hint, addr, 0, q)
+	if c := s.Checker(); c != nil {
 		_ = q.submit(&op{action: recycling{addr, live, c.Caller()}}) // after a failure there is nothing to check
 	}
 }
+
+// RecycleNow is Recycle for an allocation that a pool takes back at once.
+func (s *System) RecycleNow(addr uint64) {
+	s.hint(HintRecycleNow, addr, 0, nil)
+	if c := s.Checker(); c != nil {
+		c.Recycle(addr, false, c.Caller())
+	}
+}
+
+// unwatched lays memory out as for a checker.
+type unwatched struct{}
+
+func (unwatched) Allocated(memory.Allocation) {}
+func (unwatched) Freed(memory.Allocation)     {}
 
 type recycling struct {
 	addr   uint64
@@ -169,10 +189,16 @@ func (r recycling) start(o *op, _ error) bool {
 }
 
 // SetSource tells any checker what m was compiled from. It must be called before m's kernels are used.
-func (m *Module) SetSource(source checks.Source) { m.source = source }
+func (m *Module) SetSource(source checks.Source) {
+	m.source = source
+	if r := m.device.system.remote; r != nil {
+		r.Annotate(m, nil, &source)
+	}
+}
 
 // BadFree tells the checker, if there is one, that the client tried to free an address that it may not.
 func (s *System) BadFree(addr uint64) {
+	s.hint(HintBadFree, addr, 0, nil)
 	if c := s.Checker(); c != nil {
 		c.BadFree(addr)
 	}
@@ -180,6 +206,7 @@ func (s *System) BadFree(addr uint64) {
 
 // BadTransfer tells the checker, if there is one, that the client tried to copy or fill bytes that no allocation holds.
 func (s *System) BadTransfer(addr, size uint64) {
+	s.hint(HintBadTransfer, addr, size, nil)
 	if c := s.Checker(); c != nil {
 		c.BadTransfer(addr, size)
 	}
@@ -187,6 +214,7 @@ func (s *System) BadTransfer(addr, size uint64) {
 
 // HostWrote tells the checker, if there is one, that the client may have written device memory directly.
 func (s *System) HostWrote(addr, size uint64) {
+	s.hint(HintHostWrote, addr, size, nil)
 	if c := s.Checker(); c != nil {
 		c.Written(addr, size)
 	}

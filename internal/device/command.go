@@ -136,7 +136,11 @@ func (q *Queue) prepare(command Command) (*op, error) {
 	case Wait:
 		return q.newEventOp(c.Event, eventWait{c.Event})
 	case Callback:
-		return &op{action: callback(c.Func)}, nil
+		return &op{action: callback{run: c.Func}}, nil
+	case Hold:
+		return &op{action: callback{begin: c.Begin}}, nil
+	case Noted:
+		return q.newNoted(c)
 	case Graph:
 		return q.newGraph(c)
 	case Branch:
@@ -152,5 +156,5 @@ func (q *Queue) prepare(command Command) (*op, error) {
 // Check returns the error that submitting a command now would give, and does not submit it.
 func (q *Queue) Check(c Command) error {
 	_, err := q.prepare(c)
-	return err
+	return q.device.system.refused(err)
 }

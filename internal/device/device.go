@@ -17,7 +17,7 @@ type Device struct {
 	ordinal int
 	gpu     *gpu.Model
 	legacy  *Queue
-	facts   Facts
+	facts   atomic.Pointer[Facts]
 
 	fault      atomic.Pointer[error]
 	session    atomic.Pointer[session]
@@ -29,6 +29,8 @@ type Device struct {
 	busy    []*Queue // those with unfinished commands
 	modules map[*Module]struct{}
 	history history
+
+	level level // guarded by knowledge.mu
 }
 
 func newDevice(s *System, ordinal int, model *gpu.Model) *Device {
@@ -64,7 +66,7 @@ func (d *Device) Allocate(c Allocate) (memory.Allocation, error) {
 	if c.Kind > memory.Pinned {
 		return memory.Allocation{}, fmt.Errorf("%w: cannot allocate %v memory", ErrInvalidValue, c.Kind)
 	}
-	return d.system.space.Allocate(memory.Request{Size: c.Size, Kind: c.Kind, Flags: c.Flags, Zero: c.Zero, Owner: d.ordinal})
+	return d.system.addresses.Allocate(memory.Request{Size: c.Size, Kind: c.Kind, Flags: c.Flags, Zero: c.Zero, Owner: d.ordinal})
 }
 
 // Free frees what Allocate returned, on any device. It does not wait for work that may be using the memory.
@@ -72,7 +74,7 @@ func (d *Device) Free(addr uint64) error {
 	if err := d.checkFree(addr); err != nil {
 		return err
 	}
-	_, err := d.system.space.Free(addr)
+	_, err := d.system.addresses.Free(addr)
 	return err
 }
 
@@ -85,14 +87,19 @@ func (d *Device) checkFree(addr uint64) error {
 
 // MemoryInfo returns the free and total bytes of device memory.
 func (d *Device) MemoryInfo() (free, total uint64) {
+	d.system.Ask("memory.size")
 	used, total := d.system.space.Usage(d.ordinal)
 	return total - used, total
 }
 
 // Synchronize waits for everything submitted so far to any of d's queues, and returns the sticky error.
 func (d *Device) Synchronize() error {
+	defer d.system.knowledge.sawDevice(d, d.system.knowledge.position())
+	if r := d.system.remote; r != nil {
+		return r.Synchronize(d)
+	}
 	d.system.mu.Lock()
-	d.awaitQueues(func(*Queue) bool { return true })
+	d.awaitQueues(anyQueue)
 	d.system.order.waitedFor(d.history.finished)
 	d.system.mu.Unlock()
 	d.Flush()
@@ -101,20 +108,31 @@ func (d *Device) Synchronize() error {
 
 // awaitQueues waits for what the chosen queues now hold.
 func (d *Device) awaitQueues(chosen func(*Queue) bool) {
+	for _, t := range d.tails(chosen) {
+		d.system.await(t, forever)
+	}
+}
+
+// tails returns the last command of each chosen queue that has any.
+func (d *Device) tails(chosen func(*Queue) bool) []ticket {
 	targets := make([]ticket, 0, 8)
 	for _, q := range d.busy {
 		if chosen(q) {
 			targets = append(targets, q.tail.ticket)
 		}
 	}
-	for _, t := range targets {
-		d.system.await(t, forever)
-	}
+	return targets
 }
+
+func anyQueue(*Queue) bool { return true }
 
 // Reset stops d's work, unloads its modules, frees its memory, restores its limits and forgets its fault.
 // Its queues stay usable.
 func (d *Device) Reset() {
+	defer d.system.knowledge.sawDevice(d, d.system.knowledge.position())
+	if r := d.system.remote; r != nil && r.Reset(d) != nil {
+		return // it is out of reach, which is the sticky error
+	}
 	d.clear(ErrReset)
 	d.system.mu.Lock()
 	defer d.system.mu.Unlock()
@@ -131,13 +149,13 @@ func (d *Device) clear(why error) {
 	s.mu.Lock()
 	d.fail(why)
 	d.fault.Store(&why)
-	d.awaitQueues(func(*Queue) bool { return true })
+	d.awaitQueues(anyQueue)
 	s.order.waitedFor(d.history.finished)
 	modules := slices.Collect(maps.Keys(d.modules))
 	s.mu.Unlock()
 	d.Flush()
 	for _, m := range modules {
-		m.Unload()
+		m.unload()
 	}
 	s.space.FreeAll(d.ordinal)
 	d.session.Store(d.newSession())
@@ -147,6 +165,9 @@ func (d *Device) clear(why error) {
 func (d *Device) fail(err error) {
 	if !d.fault.CompareAndSwap(nil, &err) {
 		return
+	}
+	if d.system.failed != nil {
+		d.system.failed(d, err)
 	}
 	var heads []*op
 	for _, q := range d.busy {

@@ -10,21 +10,19 @@ const drainPatience = 2 * time.Second
 // background compilation. Memory stays valid, and the system usable. If it gives up on work that is stuck, it returns
 // a line for each command that is still running, the first time.
 func (s *System) Drain() (stuck []string) {
+	if s.remote != nil {
+		return s.remote.Drain()
+	}
 	s.mu.Lock()
 	if s.timeline == nil && s.Checker() == nil {
 		stuck = s.awaitProgress()
 	} else { // the results would be incomplete
 		for _, d := range s.devices {
-			d.awaitQueues(func(*Queue) bool { return true })
+			d.awaitQueues(anyQueue)
 		}
 	}
 	s.mu.Unlock()
-	for _, d := range s.devices {
-		d.Flush()
-	}
-	if c := s.Checker(); c != nil {
-		c.Finish()
-	}
+	s.flush()
 	if c := s.Checker(); c != nil {
 		c.Finish()
 	}

@@ -22,6 +22,13 @@ type Event struct {
 	recorded ticket
 	waiting  []*op
 	signal   chan struct{} // for hosts that wait before it is recorded
+
+	// Guarded by knowledge.mu.
+	mark mark
+	seen bool
+
+	// Remote is what the system's Remote calls it. Nothing else uses it.
+	Remote uint64
 }
 
 // NewEvent makes an event that has not happened.
@@ -38,6 +45,9 @@ func (q *Queue) Record() (*Event, error) {
 
 // Done reports whether e has happened, and if so whether the work before it failed.
 func (e *Event) Done() (bool, error) {
+	if e.system.remote != nil {
+		e.fetch(Poll)
+	}
 	e.system.poll(func() bool { return !e.done.Load() })
 	if !e.done.Load() {
 		return false, nil
@@ -48,6 +58,10 @@ func (e *Event) Done() (bool, error) {
 
 // Time returns when e happened, since the system was opened, if it has.
 func (e *Event) Time() (time.Duration, bool) {
+	if r := e.system.remote; r != nil {
+		e.fetch(Peek)
+		r.SawClock()
+	}
 	if !e.done.Load() {
 		return 0, false
 	}
@@ -57,6 +71,11 @@ func (e *Event) Time() (time.Duration, bool) {
 // Wait waits for e, and returns the failure of the work before it.
 func (e *Event) Wait() error {
 	s := e.system
+	if s.remote != nil {
+		e.fetch(Block)
+		s.sawEvent(e)
+		return e.err
+	}
 	s.mu.Lock()
 	if e.recorded.queue != nil {
 		s.await(e.recorded, forever)
@@ -71,14 +90,24 @@ func (e *Event) Wait() error {
 		<-e.signal
 	}
 	s.sawEvent(e)
-	for _, d := range s.devices {
-		d.Flush()
-	}
+	s.flush()
 	return e.err
 }
 
 // Complete makes an event happen from the host, as a failure if failure is not nil. It must not have been recorded.
-func (e *Event) Complete(failure error) error {
+func (e *Event) Complete(failure error) (err error) {
+	if r := e.system.remote; r != nil {
+		err = r.Complete(e, failure, nil)
+	} else {
+		err = e.completeHere(failure)
+	}
+	if err == nil {
+		e.system.knowledge.sawEvent(e)
+	}
+	return err
+}
+
+func (e *Event) completeHere(failure error) error {
 	e.system.mu.Lock()
 	defer e.system.mu.Unlock()
 	if err := e.checkUnused(); err != nil {
@@ -88,6 +117,7 @@ func (e *Event) Complete(failure error) error {
 		e.past = r.host
 	}
 	e.complete(failure)
+	e.system.reviewWatches()
 	e.system.advertise()
 	return nil
 }

@@ -215,19 +215,41 @@ func (b *branch) run(q *Queue) error {
 }
 
 // Publish lets kernels launch a graph by its name, in place of any earlier one of that name.
-func (d *Device) Publish(g Graph) { d.session.Load().runtime.graphs.Store(g.Name, g) }
+func (d *Device) Publish(g Graph) {
+	if r := d.system.remote; r != nil {
+		r.Publish(d, g, false)
+		return
+	}
+	d.session.Load().runtime.graphs.Store(g.Name, g)
+}
 
 // Withdraw undoes Publish.
-func (d *Device) Withdraw(name uint64) { d.session.Load().runtime.graphs.Delete(name) }
+func (d *Device) Withdraw(name uint64) {
+	if r := d.system.remote; r != nil {
+		r.Publish(d, Graph{Name: name}, true)
+	}
+	d.session.Load().runtime.graphs.Delete(name)
+}
 
 // RecordAll returns an event that happens once everything now in d's queues is done.
 func (d *Device) RecordAll() (*Event, error) {
+	e := d.system.NewEvent()
+	return e, d.RecordAllOn(e)
+}
+
+// RecordAllOn is RecordAll for an event that has not been used.
+func (d *Device) RecordAllOn(e *Event) error {
 	s, q := d.system, d.NewQueue(QueueOptions{})
-	e := s.NewEvent()
+	if k := s.knowledge; k != nil {
+		defer k.submitted(q, Record{e}, k.enter(), nil)
+	}
+	if s.remote != nil {
+		return s.remote.Complete(e, nil, d)
+	}
 	o := &op{action: record{e}, ticket: ticket{queue: q}}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	o.followAll(d.busy)
 	o.after(d.history.finished)
-	return e, q.enqueue(o)
+	return q.enqueue(o)
 }

@@ -15,6 +15,9 @@ const haltPatience = 2 * time.Second
 // Halt stops all work, leaves ErrHalted as each device's sticky error, and returns a line for each queue that had
 // work: for a kernel, where its warps were.
 func (s *System) Halt() []string {
+	if s.remote != nil {
+		return s.remote.Halt()
+	}
 	s.mu.Lock()
 	heads := s.running()
 	for _, d := range s.devices {
@@ -29,9 +32,7 @@ func (s *System) Halt() []string {
 		lines = append(lines, describe(o.action))
 	}
 	s.mu.Unlock()
-	for _, d := range s.devices {
-		d.Flush()
-	}
+	s.flush()
 	return lines
 }
 

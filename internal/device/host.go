@@ -9,12 +9,26 @@ import (
 
 // This file has the commands that need no core: callbacks, frees, and values in memory.
 
-type callback func(failure error)
+// callback is a Callback or a Hold.
+type callback struct {
+	run   func(failure error)
+	begin func(failure error, resume func())
+}
 
 func (c callback) start(o *op, failure error) bool {
+	if s := o.queue.device.system; c.begin != nil {
+		o.queue.device.Flush()
+		c.begin(failure, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.end(o, nil)
+			s.advertise()
+		})
+		return false
+	}
 	o.endAfter("running a callback", func() error {
 		o.queue.device.Flush()
-		c(failure)
+		c.run(failure)
 		return nil
 	})
 	return false

@@ -28,6 +28,9 @@ type Kernel struct {
 	mu       sync.Mutex
 	variants map[simt.Dim3]*variant
 	reported []string // what the log has said of its engines
+
+	// Remote is what the system's Remote calls it. Nothing else uses it.
+	Remote uint64
 }
 
 // code is a lowered kernel, and what the device derives from it.
@@ -140,6 +143,7 @@ func (k *Kernel) Configure(change func(*Settings)) error {
 	room, declared := int(k.module.device.gpu.Block.SharedOptIn)-int(c.SharedSize), dim3(k.RequiredCluster)
 	switch {
 	case s.MaxDynamicShared < 0 || s.MaxDynamicShared > room:
+		k.module.device.system.Ask("block.shared_opt_in")
 		return fmt.Errorf("%w: %d bytes of dynamic shared memory, where there is room for %d", ErrInvalidValue, s.MaxDynamicShared, room)
 	case s.Carveout < -1 || s.Carveout > 100:
 		return fmt.Errorf("%w: a carve-out of %d%%", ErrInvalidValue, s.Carveout)
@@ -147,6 +151,9 @@ func (k *Kernel) Configure(change func(*Settings)) error {
 		return fmt.Errorf("%w: the kernel was compiled for clusters of %v", ErrInvalidValue, declared)
 	}
 	k.settings.Store(&s)
+	if r := k.module.device.system.remote; r != nil {
+		return r.Configure(k, s)
+	}
 	return nil
 }
 
@@ -155,6 +162,9 @@ func (k *Kernel) Attributes() (Attributes, error) {
 	c, err := k.lowered()
 	if err != nil {
 		return Attributes{}, err
+	}
+	if r := k.module.device.system.remote; r != nil {
+		r.SawAttributes(k)
 	}
 	a := Attributes{
 		Settings: k.currentSettings(c), MaxThreads: min(k.maxThreads(), k.threadsWithRegisters()), Registers: k.registers(c),
@@ -227,6 +237,9 @@ func (k *Kernel) Occupancy(threads int, dynamicShared uint64) (gpu.Occupancy, er
 	c, err := k.lowered()
 	if err != nil {
 		return gpu.Occupancy{}, err
+	}
+	if r := k.module.device.system.remote; r != nil {
+		r.SawOccupancy(k, threads, dynamicShared)
 	}
 	s := k.currentSettings(c)
 	if threads > k.maxThreads() || dynamicShared > uint64(s.MaxDynamicShared) {

@@ -174,10 +174,13 @@ type workspace struct {
 
 func (q *Queue) gridWorkspace(s *session) (*workspace, error) {
 	d := q.device
+	if d.system.remote != nil { // which has its own
+		return &workspace{}, nil
+	}
 	d.system.mu.Lock()
 	defer d.system.mu.Unlock()
 	if q.workspace == nil || q.workspace.session != s {
-		a, err := d.system.space.Allocate(memory.Request{Size: memory.Alignment, Owner: d.ordinal, Kind: memory.Module})
+		a, err := d.system.space.Allocate(memory.Request{Size: memory.Alignment, Owner: d.ordinal, Kind: memory.Module, Apart: true})
 		if err != nil {
 			return nil, err
 		}

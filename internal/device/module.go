@@ -24,6 +24,10 @@ type Module struct {
 	named     map[*lower.Signature]*Kernel
 	assembled func() map[string]int // see SetRegisters
 	unloaded  atomic.Bool           // set under System.mu
+	retired   bool                  // guarded by System.mu: Retire has waited for its work
+
+	// Remote is what the system's Remote calls it. Nothing else uses it.
+	Remote uint64
 }
 
 // Variable is a module's variable in global or constant memory.
@@ -55,18 +59,26 @@ func (d *Device) Load(c Load) (*Module, error) {
 }
 
 // LoadLinked is Load for what Link returned.
-func (d *Device) LoadLinked(program *lower.Program) (*Module, error) { return d.load(program, nil) }
+func (d *Device) LoadLinked(program *lower.Program) (*Module, error) {
+	return d.load(program, nil, nil)
+}
 
 // LoadBeside loads the program of a module that is on another device. The two share their managed variables, which
 // last as long as first does.
-func (d *Device) LoadBeside(first *Module) (*Module, error) {
-	if !first.Loaded() {
-		return nil, ErrUnloaded
+func (d *Device) LoadBeside(first *Module) (*Module, error) { return d.load(first.program, first, nil) }
+
+// LoadAt is LoadLinked or, if first is not nil, LoadBeside, with the variables where another system put them.
+func (d *Device) LoadAt(program *lower.Program, first *Module, addresses []uint64) (*Module, error) {
+	if len(addresses) != 0 && len(addresses) != len(program.Variables) {
+		return nil, fmt.Errorf("%w: %d addresses for %d variables", ErrInvalidValue, len(addresses), len(program.Variables))
 	}
-	return d.load(first.program, first)
+	return d.load(program, first, addresses)
 }
 
-func (d *Device) load(program *lower.Program, lender *Module) (*Module, error) {
+func (d *Device) load(program *lower.Program, lender *Module, at []uint64) (*Module, error) {
+	if lender != nil && !lender.Loaded() {
+		return nil, ErrUnloaded
+	}
 	if err := d.Err(); err != nil {
 		return nil, err
 	}
@@ -75,7 +87,11 @@ func (d *Device) load(program *lower.Program, lender *Module) (*Module, error) {
 		device: d, program: program, lender: lender,
 		variables: make(map[string]int, len(program.Variables)), named: make(map[*lower.Signature]*Kernel, len(program.Kernels)),
 	}
-	if err := m.placeVariables(); err != nil {
+	err := m.placeVariables(at)
+	if r := d.system.remote; r != nil && err == nil {
+		err = r.Load(m, lender)
+	}
+	if err != nil {
 		m.freeVariables()
 		return nil, err
 	}
@@ -89,7 +105,7 @@ func (d *Device) load(program *lower.Program, lender *Module) (*Module, error) {
 	return m, nil
 }
 
-func (m *Module) placeVariables() (err error) {
+func (m *Module) placeVariables(at []uint64) (err error) {
 	defer recoverInto(&err, "initialising a module's variables")
 	memories := map[int][]byte{}
 	for i, v := range m.program.Variables {
@@ -104,6 +120,9 @@ func (m *Module) placeVariables() (err error) {
 		if v.Managed {
 			r.Kind = memory.Managed
 		}
+		if len(at) > 0 {
+			r.At = at[i]
+		}
 		a, err := m.device.system.space.Allocate(r)
 		if err != nil {
 			return fmt.Errorf("variable %s: %w", v.Name, err)
@@ -112,6 +131,9 @@ func (m *Module) placeVariables() (err error) {
 			c.Name(a.Addr, v.Name, v.Space == ir.Const)
 		}
 		m.addresses, memories[i] = append(m.addresses, a.Addr), a.Bytes()
+	}
+	if m.device.system.remote != nil { // which gives them their values
+		return nil
 	}
 	for i, bytes := range memories {
 		m.program.Variables[i].Initialize(bytes, m.addresses)
@@ -177,10 +199,19 @@ func (m *Module) Variables() (all []Variable) {
 
 // Unload waits for the launches of m's kernels, and frees its variables and code.
 func (m *Module) Unload() {
+	if r := m.device.system.remote; r != nil && m.Loaded() {
+		r.Unload(m)
+	}
+	m.unload()
+}
+
+func (m *Module) unload() {
 	d := m.device
 	d.system.mu.Lock()
 	again := m.unloaded.Swap(true)
-	d.awaitQueues(m.inUseBy)
+	if !m.retired {
+		d.awaitQueues(m.inUseBy)
+	}
 	delete(d.modules, m)
 	d.system.mu.Unlock()
 	if again {

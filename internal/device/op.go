@@ -24,8 +24,9 @@ type op struct {
 	blockers  int   // the unfinished ops of other queues that it follows
 	followers []*op // the reverse
 
-	submittedAt int64        // in simulated cycles
-	past        *clock.Clock // see ordering
+	noted       func(failure error) // see Noted
+	submittedAt int64               // in simulated cycles
+	past        *clock.Clock        // see ordering
 }
 
 type opState uint8
@@ -102,7 +103,12 @@ func (s *System) retire(o *op, err error) {
 			s.cores.stirred = append(s.cores.stirred, f.queue)
 		}
 	}
+	if o.noted != nil {
+		q.device.Flush()
+		o.noted(q.status())
+	}
 	q.wakeSleepers()
+	s.reviewWatches()
 }
 
 func remove[T comparable](list []T, item T) []T {

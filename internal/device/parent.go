@@ -14,14 +14,16 @@ import (
 // Facts answers the questions of CUDA's device runtime that only the client's API can.
 type Facts interface {
 	DeviceAttribute(ordinal, id int) (int, bool)
+	// AttributeKeys lists the keys of the GPU's file that an attribute follows from.
+	AttributeKeys(id int) []string
 	Limit(id uint32) (uint64, bool)
 	CacheConfig() int32
 	ErrorText(code int) (name, description string)
 	RuntimeVersion() int
 }
 
-// SetFacts must be called before the first launch. Without it, kernels that ask are told "not supported".
-func (d *Device) SetFacts(f Facts) { d.facts = f }
+// SetFacts is for later questions. Without it, kernels that ask are told "not supported".
+func (d *Device) SetFacts(f Facts) { d.facts.Store(&f) }
 
 // status is a cudaError_t, as the device runtime returns it.
 type status uint32
@@ -92,7 +94,9 @@ func (r *deviceRuntime) reserve(d *Device) (err error) {
 	if r.arena.Addr != 0 {
 		return nil
 	}
-	r.arena, err = d.system.space.Allocate(memory.Request{Size: textSize + bufferCount*bufferSize, Owner: d.ordinal, Kind: memory.Module})
+	r.arena, err = d.system.space.Allocate(memory.Request{
+		Size: textSize + bufferCount*bufferSize, Owner: d.ordinal, Kind: memory.Module, Apart: true,
+	})
 	for end := r.arena.Size; end > textSize; end -= bufferSize {
 		r.buffers = append(r.buffers, r.arena.Addr+end-bufferSize)
 	}
@@ -143,6 +147,9 @@ func callName(service string) string {
 
 // asParent returns the op of a launch that ends only after the work that it launches.
 func (g *grid) asParent(q *Queue) (*op, error) {
+	if d := q.device; d.system.remote != nil && d.facts.Load() != nil {
+		d.system.remote.SetFacts(d, *d.facts.Load())
+	}
 	f := newFamily(q)
 	f.parent = &parent{family: f, session: g.session, module: g.variant.kernel.module}
 	g.queue, g.launch.Services = q, f.parent

@@ -6,8 +6,8 @@ import "fmt"
 
 func asking(ask func(caller, Facts) error) func(caller) error {
 	return func(c caller) error {
-		if f := c.module.device.facts; f != nil {
-			return ask(c, f)
+		if f := c.module.device.facts.Load(); f != nil {
+			return ask(c, *f)
 		}
 		return notSupported
 	}
@@ -15,8 +15,8 @@ func asking(ask func(caller, Facts) error) func(caller) error {
 
 func (c caller) errorText(wantName bool) error {
 	name, text := "unrecognized error code", "unrecognized error code"
-	if f := c.module.device.facts; f != nil {
-		name, text = f.ErrorText(int(c.arg32(0)))
+	if f := c.module.device.facts.Load(); f != nil {
+		name, text = (*f).ErrorText(int(c.arg32(0)))
 	}
 	if wantName {
 		text = name
@@ -33,6 +33,7 @@ func (c caller) attribute(f Facts) error {
 	if !ok {
 		return invalidValue
 	}
+	c.module.device.system.Ask(f.AttributeKeys(int(c.arg32(1)))...)
 	return c.answer(int32(value))
 }
 
@@ -54,6 +55,7 @@ func (c caller) kernelAttributes() error {
 	if err != nil {
 		return err
 	}
+	c.module.device.system.Ask(append([]string{"compute.major", "compute.minor"}, LaunchKeys...)...)
 	var target int32
 	_, _ = fmt.Sscanf(k.Target, "sm_%d", &target) // anything else counts as zero
 	arch := c.module.device.gpu.Compute
@@ -79,5 +81,6 @@ func (c caller) occupancy() error {
 	if err != nil {
 		return err
 	}
+	c.module.device.system.Ask(LaunchKeys...)
 	return c.answer(int32(occupancy.Blocks()))
 }

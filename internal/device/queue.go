@@ -40,6 +40,10 @@ type Queue struct {
 	closed     bool
 	stream     int // its number in the results of a simulation, from 1
 	history
+
+	level level // guarded by knowledge.mu
+	// Remote is what the system's Remote calls it. Nothing else uses it.
+	Remote uint64
 }
 
 // NewQueue makes a queue.
@@ -55,6 +59,13 @@ func (q *Queue) Device() *Device { return q.device }
 
 // Submit checks a command and queues it. It does not wait for it.
 func (q *Queue) Submit(c Command) error {
+	if k := q.device.system.knowledge; k != nil {
+		return k.submit(q, c, false)
+	}
+	return q.dispatch(c)
+}
+
+func (q *Queue) dispatch(c Command) error {
 	if c, ok := c.(Copy); ok && c.Snapshot {
 		return q.submitSnapshot(c)
 	}
@@ -72,18 +83,30 @@ func (q *Queue) submit(o *op) error {
 	if err := q.enqueue(o); err != nil {
 		return err
 	}
-	if done := q.completed.Load(); q.submitted-done >= q.depth {
+	if done, depth := q.completed.Load(), q.depth; q.submitted-done >= depth {
 		s.await(ticket{q, q.submitted - q.depth/2}, s.now()+depthPatience)
-		if q.completed.Load() == done {
-			q.depth *= 2
-		}
+		q.deepenIfStuck(done, depth)
 	}
 	s.advertise()
 	return nil
 }
 
+// deepenIfStuck follows a wait for room, and takes the queue's state from before it.
+func (q *Queue) deepenIfStuck(done, depth uint64) {
+	if q.completed.Load() == done {
+		q.depth = 2 * depth
+	}
+}
+
 // Run submits a command and waits for it. It costs less than Submit and Wait.
 func (q *Queue) Run(c Command) error {
+	if k := q.device.system.knowledge; k != nil {
+		return k.submit(q, c, true)
+	}
+	return q.run(c)
+}
+
+func (q *Queue) run(c Command) error {
 	o, err := q.prepare(c)
 	if err != nil {
 		return err
@@ -103,6 +126,11 @@ func (q *Queue) Run(c Command) error {
 // Wait waits for everything submitted so far. On the legacy queue it waits for the blocking queues too.
 func (q *Queue) Wait() error {
 	d := q.device
+	defer d.system.knowledge.sawQueue(q, d.system.knowledge.position())
+	if r := d.system.remote; r != nil {
+		_, err := r.WaitQueue(q, Block)
+		return err
+	}
 	d.system.mu.Lock()
 	if q == d.legacy {
 		d.awaitQueues(q.covers)
@@ -118,7 +146,20 @@ func (q *Queue) Wait() error {
 
 // Done reports whether Wait would return at once, and if so with what.
 func (q *Queue) Done() (bool, error) {
+	k := q.device.system.knowledge
+	position := k.position()
+	over, err := q.poll()
+	if over {
+		k.sawQueue(q, position)
+	}
+	return over, err
+}
+
+func (q *Queue) poll() (bool, error) {
 	d := q.device
+	if r := d.system.remote; r != nil {
+		return r.WaitQueue(q, Poll)
+	}
 	d.system.poll(func() bool { return slices.ContainsFunc(d.busy, q.covers) })
 	d.system.mu.Lock()
 	defer d.system.mu.Unlock()
@@ -153,6 +194,9 @@ func (q *Queue) Close() {
 	d := q.device
 	if q == d.legacy {
 		return
+	}
+	if r := d.system.remote; r != nil {
+		r.CloseQueue(q)
 	}
 	d.system.mu.Lock()
 	defer d.system.mu.Unlock()
@@ -205,6 +249,11 @@ func (q *Queue) enqueue(o *op) error {
 	return nil
 }
 
+// unhindered reports whether a new command of q would start at once.
+func (q *Queue) unhindered() bool {
+	return q.head == nil && !slices.ContainsFunc(q.device.busy, q.follows)
+}
+
 // submitSnapshot copies at once if nothing is in the way, and otherwise sets the source aside.
 func (q *Queue) submitSnapshot(c Copy) error {
 	o, err := q.prepare(c)
@@ -213,7 +262,7 @@ func (q *Queue) submitSnapshot(c Copy) error {
 	}
 	s := q.device.system
 	s.mu.Lock()
-	if q.head == nil && !slices.ContainsFunc(q.device.busy, q.follows) {
+	if q.unhindered() {
 		defer s.mu.Unlock()
 		if err := q.enqueue(o); err != nil {
 			return err

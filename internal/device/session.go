@@ -60,7 +60,7 @@ func (s *session) reserveHeap() (start, size uint64, err error) {
 	s.heapMu.Lock()
 	defer s.heapMu.Unlock()
 	if size := s.limit(HeapSize); s.heap.Addr == 0 && size > 0 {
-		s.heap, err = s.device.system.space.Allocate(memory.Request{Size: size, Owner: s.device.ordinal, Kind: memory.Module})
+		s.heap, err = s.device.system.space.Allocate(memory.Request{Size: size, Owner: s.device.ordinal, Kind: memory.Module, Apart: true})
 	}
 	return s.heap.Addr, s.heap.Size, err
 }
@@ -73,7 +73,8 @@ func (d *Device) SetLimit(l Limit, size uint64) error {
 	s := d.session.Load()
 	s.heapMu.Lock()
 	defer s.heapMu.Unlock()
-	switch free, _ := d.MemoryInfo(); {
+	used, total := d.system.space.Usage(d.ordinal)
+	switch free := total - used; {
 	case l >= limitCount:
 		return fmt.Errorf("%w: limit %d", ErrInvalidValue, l)
 	case l == StackSize && size > uint64(d.gpu.Thread.MaxLocal):
@@ -86,6 +87,9 @@ func (d *Device) SetLimit(l Limit, size uint64) error {
 		return fmt.Errorf("%w: %d bytes wanted, and %d are free", memory.ErrOutOfMemory, size, free)
 	}
 	s.limits[l].Store(size)
+	if r := d.system.remote; r != nil {
+		return r.SetLimit(d, l, size)
+	}
 	return nil
 }
 

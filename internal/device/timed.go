@@ -76,6 +76,8 @@ func (t *timeline) startUntimed(o *op) {
 		t.system.end(o, nil)
 	case branches:
 		t.branches = append(t.branches, started)
+	case t.Manual && o.holds(): // whoever ticks may be the one to resume it
+		t.heldAt = t.system.now()
 	default:
 		t.untimed = append(t.untimed, started)
 	}

@@ -46,6 +46,9 @@ type timeline struct {
 	unattended bool // time passes until the host is heard from
 	running    bool // the driver is in the GPUs, and so kernels may submit
 	checkHosts bool
+	patient    bool          // the host never spins
+	heardAt    time.Duration // in real time: the host's last submit
+	heldAt     time.Duration // and the start of the last Hold
 	hostThread int
 	streams    int
 
@@ -61,6 +64,15 @@ type waiter struct {
 	ticket
 	until    int64
 	released chan struct{}
+	expired  func() // in place of released, for a watch
+}
+
+func (w *waiter) release() {
+	if w.expired != nil {
+		w.expired()
+	} else {
+		close(w.released)
+	}
 }
 
 func (w *waiter) satisfied() bool { return w.queue != nil && w.done() }
@@ -68,7 +80,8 @@ func (w *waiter) satisfied() bool { return w.queue != nil && w.done() }
 func newTimeline(s *System, opts Options) (*timeline, error) {
 	t := &timeline{
 		Options: *opts.Timing, system: s, wake: make(chan struct{}, 1), patience: hostPatience,
-		checkHosts: opts.SharedAddresses, held: map[*op]struct{}{}, limited: make([]bool, len(s.devices)),
+		checkHosts: opts.SharedAddresses || opts.Client == Threads, patient: opts.Client == Script,
+		held: map[*op]struct{}{}, limited: make([]bool, len(s.devices)),
 	}
 	if t.Memory == nil {
 		t.Memory = timing.NewMemory
@@ -113,7 +126,9 @@ func (t *timeline) admit(o *op) {
 	if t.running || len(t.branches) > 0 || t.system.cores.advancing { // the device's own doing
 		return
 	}
-	t.unattended = false
+	if t.unattended = false; t.Manual {
+		t.heardAt = t.system.now()
+	}
 	if thread := unix.Gettid(); t.checkHosts && thread != t.hostThread {
 		if t.hostThread != 0 {
 			t.Recorder.Unrepeatable("several host threads submitted work")
@@ -175,6 +190,11 @@ func (s *System) poll(unfinished func() bool) {
 	}
 }
 
+func (t *timeline) attend(w *waiter) {
+	t.waiters, t.unattended = append(t.waiters, w), false
+	t.stir()
+}
+
 func (t *timeline) wait(w *waiter) {
 	s := t.system
 	var done chan struct{}
@@ -182,8 +202,7 @@ func (t *timeline) wait(w *waiter) {
 		done = make(chan struct{})
 		w.queue.sleepers = append(w.queue.sleepers, sleeper{w.number, done})
 	}
-	t.waiters, t.unattended = append(t.waiters, w), false
-	t.stir()
+	t.attend(w)
 	s.mu.Unlock()
 	select {
 	case <-done:
@@ -201,7 +220,7 @@ func (t *timeline) demand(stuck bool) int64 {
 	t.waiters = slices.DeleteFunc(t.waiters, func(w *waiter) bool {
 		over := w.satisfied() || w.until <= now || stuck && w.until != timing.Never
 		if over {
-			close(w.released)
+			w.release()
 		} else {
 			until = min(until, w.until)
 		}
@@ -224,8 +243,7 @@ func (t *timeline) drive() {
 		switch {
 		case until == t.now.Load():
 			if t.idle(t.patience) && t.hostMaySpin() {
-				t.Recorder.Unrepeatable("the host left work running without waiting or polling, and may have been watching memory")
-				t.unattended, t.patience = true, max(t.patience/2, leastPatience)
+				t.goUnattended()
 			}
 		case !t.turn(until):
 			t.demand(true)
@@ -234,6 +252,11 @@ func (t *timeline) drive() {
 		}
 	}
 	t.demand(true)
+}
+
+func (t *timeline) goUnattended() {
+	t.Recorder.Unrepeatable("the host left work running without waiting or polling, and may have been watching memory")
+	t.unattended, t.patience = true, max(t.patience/2, leastPatience)
 }
 
 // close ends the driver, if there is one.
@@ -261,7 +284,7 @@ func (t *timeline) idle(limit time.Duration) (timedOut bool) {
 
 // hostMaySpin reports whether there is work, and a way for the host to see it end without calling the device.
 func (t *timeline) hostMaySpin() bool {
-	if len(t.due)+len(t.held)+len(t.values) == 0 {
+	if t.patient || len(t.due)+len(t.held)+len(t.values) == 0 {
 		return false
 	}
 	for _, d := range t.system.devices {

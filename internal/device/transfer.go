@@ -65,11 +65,20 @@ func stack(size, count, pitch uint64) (uint64, error) {
 	return rest + size, nil
 }
 
-func (d *Device) resolve(p Place, e Extent) (box, error) {
-	span, err := stack(e.Width, e.Height, p.Pitch)
-	if err == nil {
-		span, err = stack(span, e.Depth, p.SlicePitch)
+// Span returns the bytes from the first of a box at p to its last.
+func (p Place) Span(e Extent) (uint64, error) {
+	if e.empty() {
+		return 0, nil
 	}
+	span, err := stack(e.Width, e.Height, p.Pitch)
+	if err != nil {
+		return 0, err
+	}
+	return stack(span, e.Depth, p.SlicePitch)
+}
+
+func (d *Device) resolve(p Place, e Extent) (box, error) {
+	span, err := p.Span(e)
 	b := box{pitch: p.Pitch, slicePitch: p.SlicePitch}
 	switch {
 	case err != nil:
@@ -183,16 +192,41 @@ func (t *transfer) work() (bool, error) {
 	return t.threads == 0 && t.wanted() == 0, t.err
 }
 
+// move goes by runs: a part of a row, or whole rows of one slice.
 func (t *transfer) move(from, to uint64) {
 	for e := t.extent; from < to; {
 		row, column := from/e.Width, from%e.Width
-		size := min(e.Width-column, to-from)
-		if dst := t.dst.row(e, row)[column:][:size]; t.pattern != nil {
-			repeat(dst, t.pattern)
-		} else {
-			copy(dst, t.src.row(e, row)[column:])
+		size, rows := min(e.Width-column, to-from), uint64(1)
+		if size == e.Width {
+			rows = min((to-from)/size, e.Height-row%e.Height)
 		}
-		from += size
+		dst := t.dst.row(e, row)[column:]
+		if t.pattern == nil {
+			copyRows(dst, t.src.row(e, row)[column:], t.dst.pitch, t.src.pitch, size, rows)
+		} else {
+			repeat(dst[:size], t.pattern)
+			if rows > 1 {
+				copyRows(dst[t.dst.pitch:], dst, t.dst.pitch, 0, size, rows-1)
+			}
+		}
+		from += size * rows
+	}
+}
+
+func copyRows(dst, src []byte, dstPitch, srcPitch, size, rows uint64) {
+	switch size {
+	case 4: // a column of a matrix, whose elements cost less than a call
+		for y := range rows {
+			*(*[4]byte)(dst[y*dstPitch:]) = [4]byte(src[y*srcPitch:])
+		}
+	case 8:
+		for y := range rows {
+			*(*[8]byte)(dst[y*dstPitch:]) = [8]byte(src[y*srcPitch:])
+		}
+	default:
+		for y := range rows {
+			copy(dst[y*dstPitch:][:size], src[y*srcPitch:])
+		}
 	}
 }
 

@@ -54,5 +54,13 @@ func (s *Signature) ParamType(i int) ptx.Type {
 
 func alignUp(n, align uint64) uint64 { return (n + align - 1) &^ (align - 1) }
 
+// Sources returns the PTX texts that p was linked from, in order.
+func (p *Program) Sources() (texts []string) {
+	for _, u := range p.units {
+		texts = append(texts, u.Source)
+	}
+	return texts
+}
+
 // Source returns the PTX text that the kernel is in.
 func (s *Signature) Source() string { return s.function.unit.Source }

@@ -32,6 +32,10 @@ type Allocation struct {
 	Owner      int            // a device
 	Kind       Kind
 	Flags      uint32 // kept for the API that allocated it
+	Alias      uint64 // of registered memory: the client's own address for it
+
+	extent uint64 // the addresses that it keeps from other allocations
+	chosen bool   // by the caller, who may choose them again as soon as they are free
 }
 
 // Bytes returns the host's view of the allocation.
@@ -45,6 +49,10 @@ type Request struct {
 	Flags uint32
 	Align uint64 // a power of two up to PageSize, if Alignment is not enough
 	Zero  bool   // otherwise the contents are whatever was there
+	// At, if not zero, is where it must be: an address that another space gave for the same request.
+	At uint64
+	// Apart takes pages at the far end of the range, so that the addresses of other requests do not depend on it.
+	Apart bool
 }
 
 // span returns the bytes of address space that r takes: whole pages, unless it is small enough to share one.
@@ -85,7 +93,7 @@ func (s *Space) Allocate(r Request) (Allocation, error) {
 	if err := s.charge(r.Owner, r.cost()); err != nil {
 		return Allocation{}, err
 	}
-	addr, err := s.place(s.extent(r), max(r.Align, Alignment))
+	addr, extent, err := s.locate(r)
 	if err != nil {
 		s.accounts[r.Owner].used -= r.cost()
 		return Allocation{}, err
@@ -93,7 +101,45 @@ func (s *Space) Allocate(r Request) (Allocation, error) {
 	if r.Zero {
 		s.pages.zero(addr, r.span())
 	}
-	return *s.add(Allocation{Addr: addr, Size: r.Size, Host: s.pages.pointer(addr), Owner: r.Owner, Kind: r.Kind, Flags: r.Flags}), nil
+	return *s.add(Allocation{
+		Addr: addr, Size: r.Size, Host: s.pages.pointer(addr), Owner: r.Owner, Kind: r.Kind, Flags: r.Flags,
+		extent: extent, chosen: r.At != 0,
+	}), nil
+}
+
+func (s *Space) locate(r Request) (addr, extent uint64, err error) {
+	switch extent = s.extent(r); {
+	case r.At != 0:
+		addr, extent, err = r.At, r.span(), s.placeAt(r.At, r.span())
+	case r.Apart:
+		extent = roundUp(extent, PageSize)
+		addr, err = s.pages.takeLast(extent)
+	default:
+		addr, err = s.place(extent, max(r.Align, Alignment))
+	}
+	return addr, extent, err
+}
+
+func (s *Space) placeAt(addr, span uint64) error {
+	switch {
+	case !s.Contains(addr) || addr%Alignment != 0:
+		return fmt.Errorf("%w: no allocation can start at %#x", ErrInvalid, addr)
+	case span >= PageSize:
+		return s.pages.takeAt(addr, span, true)
+	}
+	var err error
+	for page := addr &^ (PageSize - 1); page < addr+span && err == nil; page += PageSize {
+		if s.tenants[page] == 0 {
+			if err = s.pages.takeAt(page, PageSize, false); err == nil {
+				s.small.give(page, PageSize)
+				defer s.dropIfVacant(page)
+			}
+		}
+	}
+	if err == nil && !s.occupy(addr, span) {
+		err = fmt.Errorf("%w: the %d bytes at %#x are not free", ErrInvalid, span, addr)
+	}
+	return err
 }
 
 func (s *Space) add(a Allocation) *Allocation {
@@ -120,11 +166,19 @@ func (s *Space) place(span, align uint64) (uint64, error) {
 		}
 		s.small.give(addr, PageSize)
 	}
-	s.small.takeAt(addr, span)
+	s.occupy(addr, span)
+	return addr, nil
+}
+
+// occupy takes part of the pages that allocations share, if it is free.
+func (s *Space) occupy(addr, span uint64) bool {
+	if !s.small.takeAt(addr, span) {
+		return false
+	}
 	for page := addr &^ (PageSize - 1); page < addr+span; page += PageSize {
 		s.tenants[page]++
 	}
-	return addr, nil
+	return true
 }
 
 // Free frees what Allocate returned at addr, and describes it.
@@ -143,10 +197,10 @@ func (s *Space) release(a *Allocation) {
 	r := Request{Size: a.Size, Kind: a.Kind}
 	s.forget(a)
 	s.accounts[a.Owner].used -= r.cost()
-	if s.watcher != nil {
-		s.holdBack(a.Addr, s.extent(r))
+	if s.watcher != nil && !a.chosen {
+		s.holdBack(a.Addr, a.extent)
 	} else {
-		s.vacate(a.Addr, r.span())
+		s.vacate(a.Addr, a.extent)
 	}
 }
 
@@ -158,11 +212,16 @@ func (s *Space) vacate(addr, span uint64) {
 	}
 	s.small.give(addr, span)
 	for page := addr &^ (PageSize - 1); page < addr+span; page += PageSize {
-		if s.tenants[page]--; s.tenants[page] == 0 {
-			delete(s.tenants, page)
-			s.small.takeAt(page, PageSize)
-			s.pages.give(page, PageSize)
-		}
+		s.tenants[page]--
+		s.dropIfVacant(page)
+	}
+}
+
+func (s *Space) dropIfVacant(page uint64) {
+	if s.tenants[page] == 0 {
+		delete(s.tenants, page)
+		s.small.takeAt(page, PageSize)
+		s.pages.give(page, PageSize)
 	}
 }
 

@@ -37,6 +37,8 @@ type pages struct {
 	huge        bitmap
 	stale       bitmap // freed, and perhaps still holding host memory
 	staleCount  uint64
+	file        int // the descriptor of Options.File, or -1
+	guest       bool
 }
 
 // reserve takes the largest range that the process may have, up to limit. It costs no memory.
@@ -57,7 +59,13 @@ func (p *pages) reserve(limit uint64, shared bool) (err error) {
 		*b = newBitmap(p.size / PageSize)
 	}
 	p.free.give(p.start, p.size)
-	if _, err = p.take(margin, false); err != nil {
+	if p.file >= 0 {
+		err = mapFile(p.host, p.size, p.file, 0, unix.PROT_NONE)
+	}
+	if err == nil {
+		_, err = p.take(margin, false)
+	}
+	if err != nil {
 		_ = unix.MunmapPtr(p.host, uintptr(p.size))
 	}
 	return err
@@ -120,28 +128,63 @@ func (p *pages) take(size uint64, huge bool) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
+	return addr, p.open(addr, size, huge)
+}
+
+// takeAt is take for pages that the caller has chosen.
+func (p *pages) takeAt(addr, size uint64, huge bool) error {
+	if addr%PageSize != 0 || !p.free.takeAt(addr, size) {
+		return fmt.Errorf("%w: the %d bytes at %#x are not free pages", ErrInvalid, size, addr)
+	}
+	return p.open(addr, size, huge)
+}
+
+// takeLast is take from the other end of the range.
+func (p *pages) takeLast(size uint64) (uint64, error) {
+	n := p.free.lastFit(size)
+	if n == nil {
+		return 0, p.noRoom(size)
+	}
+	addr := n.end() - size
+	return addr, p.takeAt(addr, size, size > PageSize)
+}
+
+// makeWritable lets the host touch pages.
+func (p *pages) makeWritable(addr, size uint64) error {
 	if p.mark(p.writable, addr, size, true) > 0 {
 		if err := unix.Mprotect(p.bytes(addr, size), readWrite); err != nil {
 			p.mark(p.writable, addr, size, false)
-			p.free.give(addr, size)
-			return 0, fmt.Errorf("%w: the host refused %d bytes: %w", ErrOutOfMemory, size, err)
+			return fmt.Errorf("%w: the host refused %d bytes: %w", ErrOutOfMemory, size, err)
 		}
+	}
+	return nil
+}
+
+// open puts memory behind addresses that have been taken, or else frees them.
+func (p *pages) open(addr, size uint64, huge bool) error {
+	if err := p.makeWritable(addr, size); err != nil {
+		p.free.give(addr, size)
+		return err
 	}
 	if huge && p.mark(p.huge, addr, size, true) > 0 {
 		_ = unix.Madvise(p.bytes(addr, size), unix.MADV_HUGEPAGE) // only a hint
 	}
 	p.staleCount -= p.mark(p.stale, addr, size, false)
 	p.mark(p.live, addr, size, true)
-	return addr, nil
+	return nil
 }
 
 // takeAddresses finds pages, and puts no memory behind them.
 func (p *pages) takeAddresses(size uint64) (uint64, error) {
 	addr, ok := p.free.take(size)
 	if !ok {
-		return 0, fmt.Errorf("%w: no room for %d bytes in an address space of %d", ErrOutOfMemory, size, p.size)
+		return 0, p.noRoom(size)
 	}
 	return addr, nil
+}
+
+func (p *pages) noRoom(size uint64) error {
+	return fmt.Errorf("%w: no room for %d bytes in an address space of %d", ErrOutOfMemory, size, p.size)
 }
 
 // give frees pages. They stay mapped, since a running kernel may hold a region that covers them.
@@ -157,21 +200,34 @@ func (p *pages) give(addr, size uint64) {
 		first, end := p.stale.run(p.stale.last())
 		first = end - min(end-first, p.staleCount-keptPages*3/4)
 		p.staleCount -= p.stale.assign(first, end, false)
-		_ = unix.Madvise(p.bytes(p.start+first*PageSize, (end-first)*PageSize), unix.MADV_DONTNEED)
+		_ = p.discard(p.start+first*PageSize, (end-first)*PageSize) // it only saves memory
 	}
+}
+
+// discard returns pages to the host. They then read as zero.
+func (p *pages) discard(addr, size uint64) error {
+	switch {
+	case p.guest:
+		return nil
+	case p.file >= 0:
+		return unix.Madvise(p.bytes(addr, size), unix.MADV_REMOVE)
+	}
+	return unix.Madvise(p.bytes(addr, size), unix.MADV_DONTNEED)
 }
 
 // zero clears a new allocation, without touching its pages if it has them to itself.
 func (p *pages) zero(addr, span uint64) {
-	if b := p.bytes(addr, span); span < PageSize || unix.Madvise(b, unix.MADV_DONTNEED) != nil {
-		clear(b)
+	if !p.guest && (span < PageSize || p.discard(addr, span) != nil) {
+		clear(p.bytes(addr, span))
 	}
 }
 
 // remap puts a file's pages at addr, or fresh ones if fd is -1.
 func (p *pages) remap(addr, size uint64, fd int, offset uint64) error {
 	flags := unix.MAP_SHARED
-	if fd < 0 {
+	if fd < 0 && p.file >= 0 {
+		fd, offset = p.file, addr-p.start
+	} else if fd < 0 {
 		flags = anonymous
 	}
 	if _, err := unix.MmapPtr(fd, int64(offset), p.pointer(addr), uintptr(size), readWrite, flags|unix.MAP_FIXED); err != nil {

@@ -64,28 +64,67 @@ func (s *Space) register(host unsafe.Pointer, size uint64, owner int, flags uint
 	if err != nil {
 		return Allocation{}, err
 	}
-	a := s.add(Allocation{Addr: page + start%keptAlignment, Size: size, Host: host, Owner: owner, Kind: Registered, Flags: flags})
-	s.registered.insert(start, size, a)
+	a := Allocation{Addr: page + start%keptAlignment, Size: size, Host: host, Owner: owner, Flags: flags, Alias: start}
+	return s.enrol(a, readOnly), nil
+}
+
+// StandIn is Register for the memory of a client elsewhere, whose own space gave addr for it. The bytes are new, and
+// zero. Kernels reach them at alias too.
+func (s *Space) StandIn(addr, alias, size uint64, owner int, readOnly bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := &s.pages
+	if size == 0 || size > fullRange || alias == 0 || alias+size < alias || alias < p.start+p.size && p.start < alias+size {
+		return fmt.Errorf("%w: cannot register %d bytes at %#x", ErrInvalid, size, alias)
+	}
+	if n := s.registered.overlapping(alias, size); n != nil {
+		return fmt.Errorf("%w: %d bytes at %#x", ErrAlreadyRegistered, n.size, n.start)
+	}
+	page, span := pagesOf(addr, size)
+	if err := p.takeAt(page, span, false); err != nil {
+		return err
+	}
+	p.allow(page, span, NoAccess)
+	p.zero(page, span)
+	s.aliased = true
+	s.enrol(Allocation{Addr: addr, Size: size, Host: p.pointer(addr), Owner: owner, Alias: alias, chosen: true}, readOnly)
+	return nil
+}
+
+// pagesOf returns the whole pages that hold some bytes.
+func pagesOf(addr, size uint64) (first, span uint64) {
+	return addr &^ (PageSize - 1), roundUp(addr%PageSize+size, PageSize)
+}
+
+func (s *Space) enrol(a Allocation, readOnly bool) Allocation {
+	a.Kind = Registered
+	added := s.add(a)
+	s.registered.insert(a.Alias, a.Size, added)
 
 	windows := slices.Clone(*s.windows.Load())
 	open := func(addr uint64) {
 		i, _ := searchWindows(windows, addr)
-		windows = slices.Insert(windows, i, simt.Region{Start: addr, Size: size, Host: host, ReadOnly: readOnly})
+		windows = slices.Insert(windows, i, simt.Region{Start: addr, Size: a.Size, Host: a.Host, ReadOnly: readOnly})
 	}
-	if open(a.Addr); s.shared {
-		open(start)
+	if open(a.Addr); s.shared || a.chosen {
+		open(a.Alias)
 	}
 	s.windows.Store(&windows)
-	return *a, nil
+	return *added
 }
 
 // Unregister undoes the registration that starts at host. No kernel that uses it may still be running.
 func (s *Space) Unregister(host unsafe.Pointer) error {
+	return s.UnregisterAlias(uint64(uintptr(host)))
+}
+
+// UnregisterAlias is Unregister for what StandIn made, too.
+func (s *Space) UnregisterAlias(alias uint64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	n := s.registered.at(uint64(uintptr(host)))
-	if n == nil || n.value.Host != host {
-		return fmt.Errorf("%w: no registration starts at %p", ErrNotRegistered, host)
+	n := s.registered.at(alias)
+	if n == nil || n.start != alias {
+		return fmt.Errorf("%w: no registration starts at %#x", ErrNotRegistered, alias)
 	}
 	s.unregister(n.value)
 	return nil
@@ -94,10 +133,13 @@ func (s *Space) Unregister(host unsafe.Pointer) error {
 func (s *Space) unregister(a *Allocation) {
 	windows := slices.DeleteFunc(slices.Clone(*s.windows.Load()), func(r simt.Region) bool { return r.Host == a.Host })
 	s.windows.Store(&windows)
-	s.registered.remove(uint64(uintptr(a.Host)))
+	s.registered.remove(a.Alias)
 	s.forget(a)
-	page := a.Addr &^ (PageSize - 1)
-	s.pages.free.give(page, roundUp(a.Addr+a.Size, PageSize)-page)
+	if a.chosen {
+		s.pages.give(pagesOf(a.Addr, a.Size))
+	} else {
+		s.pages.free.give(pagesOf(a.Addr, a.Size))
+	}
 }
 
 func (s *Space) window(addr uint64) (simt.Region, bool) {

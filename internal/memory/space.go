@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -41,6 +42,10 @@ type Options struct {
 	Capacities []uint64
 	// Watcher, if set, also keeps allocations apart, and freed addresses unused for a while.
 	Watcher Watcher
+	// File, if not nil, holds the memory, so that another process can map it too. It is one that NewFile made.
+	File *os.File
+	// Guest says that a space in another process has the same File, and clears and discards its pages.
+	Guest bool
 }
 
 // Space is an address space. It is safe for concurrent use.
@@ -58,6 +63,7 @@ type Space struct {
 	virtual     virtual
 	accounts    []account
 	lastID      uint64
+	aliased     bool          // the host's addresses of registered memory find it
 	held        [2]quarantine // of small ranges, and of whole pages
 }
 
@@ -65,11 +71,16 @@ type account struct{ used, capacity uint64 }
 
 // New reserves an address space.
 func New(opts Options) (*Space, error) {
-	s := &Space{shared: opts.Shared, watcher: opts.Watcher, tenants: map[uint64]uint32{}}
+	s := &Space{shared: opts.Shared, aliased: opts.Shared, watcher: opts.Watcher, tenants: map[uint64]uint32{}}
 	for _, capacity := range opts.Capacities {
 		s.accounts = append(s.accounts, account{capacity: capacity})
 	}
 	s.windows.Store(new([]simt.Region))
+	s.pages.file, s.pages.guest = -1, opts.Guest
+	if opts.File != nil {
+		s.pages.file = int(opts.File.Fd())
+		s.virtual = virtual{fd: s.pages.file, borrowed: true, fileEnd: physicalOffset}
+	}
 	if err := s.pages.reserve(min(cmp.Or(opts.Size, fullRange), fullRange), opts.Shared); err != nil {
 		return nil, err
 	}
@@ -113,7 +124,7 @@ func (s *Space) Lookup(addr uint64) (Allocation, bool) {
 }
 
 func (s *Space) find(addr uint64) *node[*Allocation] {
-	if s.shared && !s.Contains(addr) {
+	if s.aliased && !s.Contains(addr) {
 		return s.registered.at(addr)
 	}
 	return s.allocations.at(addr)

@@ -107,6 +107,21 @@ func (t *tree[V]) firstFit(size uint64) *node[V] {
 	return nil
 }
 
+// lastFit returns the highest range of at least size bytes, or nil.
+func (t *tree[V]) lastFit(size uint64) *node[V] {
+	for n := t.root; n != nil && n.largest >= size; {
+		switch {
+		case n.right != nil && n.right.largest >= size:
+			n = n.right
+		case n.size >= size:
+			return n
+		default:
+			n = n.left
+		}
+	}
+	return nil
+}
+
 // values lists the values in order of address.
 func (t *tree[V]) values() (all []V) {
 	var walk func(*node[V])

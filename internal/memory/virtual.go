@@ -12,9 +12,10 @@ type virtual struct {
 	mappings     tree[*mapping]
 
 	// All physical memory is in one sparse file, so that thousands of handles take one descriptor.
-	fd      int
-	open    bool
-	fileEnd uint64
+	fd       int
+	open     bool
+	borrowed bool // it is Options.File
+	fileEnd  uint64
 }
 
 type mapping struct {
@@ -119,6 +120,11 @@ func (s *Space) Create(size uint64, owner int, kind Kind) (*Physical, error) {
 }
 
 func (v *virtual) grow(size uint64) (err error) {
+	if v.borrowed && size > fileSize-v.fileEnd {
+		return unix.EFBIG
+	} else if v.borrowed {
+		return nil
+	}
 	if !v.open {
 		if v.fd, err = unix.MemfdCreate("heddle", unix.MFD_CLOEXEC); err != nil {
 			return err
@@ -155,7 +161,9 @@ func (s *Space) Release(p *Physical) error {
 func (s *Space) collect(p *Physical) {
 	if p.handles+p.views == 0 {
 		s.accounts[p.Owner].used -= Request{Size: p.Size, Kind: p.Kind}.cost()
-		_ = unix.Fallocate(s.virtual.fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(p.offset), int64(p.Size))
+		if !s.pages.guest {
+			_ = unix.Fallocate(s.virtual.fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(p.offset), int64(p.Size))
+		}
 	}
 }
 

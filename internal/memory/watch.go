@@ -1,7 +1,5 @@
 package memory
 
-import "golang.org/x/sys/unix"
-
 // Watcher is told of every allocation, registration and mapping as it begins and ends. It must not call the space.
 type Watcher interface {
 	Allocated(Allocation)
@@ -42,7 +40,7 @@ func (s *Space) holdBack(addr, span uint64) {
 	q, limit := &s.held[0], uint64(heldSmall)
 	if span >= PageSize {
 		q, limit = &s.held[1], heldLarge
-		_ = unix.Madvise(s.pages.bytes(addr, span), unix.MADV_DONTNEED) // it only saves memory
+		_ = s.pages.discard(addr, span) // it only saves memory
 	}
 	q.ranges, q.bytes = append(q.ranges, [2]uint64{addr, span}), q.bytes+span
 	for q.bytes > min(limit, s.pages.size/8) {
