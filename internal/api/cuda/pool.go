@@ -55,14 +55,8 @@ type Pool struct {
 	threshold      uint64
 	forbidden      [poolReuseInternal + 1]bool // by reuse policy
 	access         map[int32]uint32
-	spare          map[uint64][]spareBlock // by size
+	spare          spares
 	used, reserved gauge
-}
-
-type spareBlock struct {
-	memory.Allocation
-	stream *Stream // nil once every stream may have it
-	freed  *device.Event
 }
 
 func (p *Process) lockPools() *sync.Mutex {
@@ -100,7 +94,7 @@ func (p *Process) NewPool(properties PoolProperties) (*Pool, error) {
 func (p *Process) newPool(key poolKey) *Pool {
 	pool := &Pool{
 		process: p, properties: PoolProperties{Type: key.allocationType, Location: key.location},
-		kind: memory.Pinned, device: p.devices[0], access: map[int32]uint32{}, spare: map[uint64][]spareBlock{},
+		kind: memory.Pinned, device: p.devices[0], access: map[int32]uint32{},
 	}
 	if key.location.Type == DeviceLocation {
 		pool.kind, pool.device = memory.Device, p.devices[key.location.ID]
@@ -205,15 +199,9 @@ func (pool *Pool) take(s *Stream, size uint64) (a memory.Allocation, err error) 
 	if most := pool.properties.MaxSize; most != 0 && size > most-min(pool.used.now, most) {
 		return a, OutOfMemory
 	}
-	blocks := pool.spare[size]
-	i := len(blocks) - 1
-	for i >= 0 && blocks[i].stream != s && blocks[i].stream != nil {
-		i--
-	}
-	if i >= 0 {
-		a = blocks[i].Allocation
+	if b, found := pool.spare.take(size, s); found {
+		a = b.Allocation
 		s.queue.Recycle(a.Addr, true)
-		pool.spare[size] = slices.Delete(blocks, i, i+1)
 	} else {
 		if pool.reserved.now-pool.used.now > max(pool.used.high, ampleSpare) { // sizes that never come again must not pile up
 			pool.shed(0, true)
@@ -279,7 +267,7 @@ func (p *Process) freeOrdered(b spareBlock) (ordered bool, err error) {
 	}
 	delete(p.pools.owners, b.ID)
 	pool.used.now -= b.Size
-	pool.spare[b.Size] = append(pool.spare[b.Size], b)
+	pool.spare.add(b)
 	if p.pools.unsynced.Store(true); pool.destroyed {
 		pool.shed(0, true)
 	} else if b.stream == nil {
@@ -289,30 +277,30 @@ func (p *Process) freeOrdered(b spareBlock) (ordered bool, err error) {
 }
 
 func (p *Process) isSpare(a memory.Allocation) bool {
-	return slices.ContainsFunc(p.pools.pools, func(pool *Pool) bool {
-		return slices.ContainsFunc(pool.spare[a.Size], func(b spareBlock) bool { return b.ID == a.ID })
-	})
+	return slices.ContainsFunc(p.pools.pools, func(pool *Pool) bool { return pool.spare.ids[a.ID] })
 }
 
 // shed lets spare blocks go for as long as the pool has more than keep bytes: idle ones only, unless it is to let
 // the others go as soon as their streams are done with them.
 func (pool *Pool) shed(keep uint64, evenBusy bool) {
-	for _, size := range slices.Sorted(maps.Keys(pool.spare)) {
-		pool.spare[size] = slices.DeleteFunc(pool.spare[size], func(b spareBlock) bool {
-			switch {
-			case pool.reserved.now <= keep || b.stream != nil && !evenBusy:
-				return false
-			case happened(b.freed):
-				pool.process.freeIfLive(b.Allocation)
-			default:
-				_ = b.stream.Context.Device.submitAfter(b.freed, device.Free{Addr: b.Addr}) // or a reset will free it
-			}
-			pool.reserved.now -= size
-			return true
-		})
-		if len(pool.spare[size]) == 0 {
-			delete(pool.spare, size)
+	if pool.reserved.now <= keep {
+		return
+	}
+	letGo := func(b spareBlock) bool {
+		switch {
+		case pool.reserved.now <= keep:
+			return false
+		case happened(b.freed):
+			pool.process.freeIfLive(b.Allocation)
+		default:
+			_ = b.stream.Context.Device.submitAfter(b.freed, device.Free{Addr: b.Addr}) // or a reset will free it
 		}
+		pool.reserved.now -= b.Size
+		delete(pool.spare.ids, b.ID)
+		return true
+	}
+	if pool.spare.idle.removeIf(letGo); evenBusy {
+		pool.spare.busy.removeIf(letGo)
 	}
 }
 
@@ -324,14 +312,8 @@ func (p *Process) synchronized(result error) error {
 	defer p.lockPools().Unlock()
 	p.pools.unsynced.Store(false)
 	for _, pool := range p.pools.pools {
-		for _, blocks := range pool.spare {
-			for i := range blocks {
-				if happened(blocks[i].freed) {
-					blocks[i].stream = nil
-				} else {
-					p.pools.unsynced.Store(true)
-				}
-			}
+		if pool.spare.settle(); len(pool.spare.busy) > 0 {
+			p.pools.unsynced.Store(true)
 		}
 		pool.shed(pool.threshold, false)
 	}
@@ -361,8 +343,7 @@ func (d *Device) forgetOrderedMemory() {
 	maps.DeleteFunc(p.pools.owners, func(_ uint64, pool *Pool) bool { return pool.device == d })
 	for _, pool := range p.pools.pools {
 		if pool.device == d {
-			clear(pool.spare)
-			pool.used, pool.reserved = gauge{}, gauge{}
+			pool.spare, pool.used, pool.reserved = spares{}, gauge{}, gauge{}
 		}
 	}
 }
