@@ -26,7 +26,7 @@ func TestCopiesAndFillsAgreeWithLoops(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for i := range 60 {
 		period := []uint64{1, 2, 4, 3, 128}[i%5]
-		e := []Extent{{1 << 20, 1, 1}, {300_000, 3, 1}, {900, 40, 30}, {5, 3, 2}}[i%4]
+		e := []Extent{{1 << 20, 1, 1}, {300_000, 3, 1}, {900, 40, 30}, {5, 3, 2}, {0, 600, 30}}[i/5%5]
 		e.Width = (e.Width/period + random.Uint64N(9) + 1) * period
 		dst, got := r.randomBox(random, e)
 		src, from := r.randomBox(random, e)
