@@ -23,7 +23,9 @@ type Buffer[T any] struct {
 }
 
 // Alloc allocates n elements, all zero.
-func Alloc[T any](d *Device, n int) (*Buffer[T], error) {
+func Alloc[T any](d *Device, n int) (*Buffer[T], error) { return allocate[T](d, n, true) }
+
+func allocate[T any](d *Device, n int, zero bool) (*Buffer[T], error) {
 	size, err := elementSize[T]()
 	if err != nil {
 		return nil, err
@@ -33,7 +35,7 @@ func Alloc[T any](d *Device, n int) (*Buffer[T], error) {
 	}
 	d.open.RLock()
 	defer d.open.RUnlock()
-	a, err := d.device.Allocate(device.Allocate{Size: max(uint64(n)*size, 1), Zero: true})
+	a, err := d.device.Allocate(device.Allocate{Size: max(uint64(n)*size, 1), Zero: zero})
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +44,7 @@ func Alloc[T any](d *Device, n int) (*Buffer[T], error) {
 
 // Upload allocates a buffer that holds a copy of data.
 func Upload[T any](d *Device, data []T) (*Buffer[T], error) {
-	b, err := Alloc[T](d, len(data))
+	b, err := allocate[T](d, len(data), false)
 	if err != nil {
 		return nil, err
 	}

@@ -90,8 +90,11 @@ func parseSpec(format string) (s spec, rest string) {
 
 // span splits s after its leading characters from set.
 func span(s, set string) (head, rest string) {
-	rest = strings.TrimLeft(s, set)
-	return s[:len(s)-len(rest)], rest
+	n := 0
+	for n < len(s) && strings.IndexByte(set, s[n]) >= 0 { // strings.TrimLeft would build a table each time
+		n++
+	}
+	return s[:n], s[n:]
 }
 
 func parseField(s string) (n int, rest string) {
