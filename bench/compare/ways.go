@@ -107,11 +107,11 @@ func (b *bench) starting() ([]way, error) {
 		b.onHeddle("Start to exit: one OpenCL kernel", oneKernel...))
 	coldStarts, coldErr := beside(b.rounds, onPeer("the same on PoCL", "pocl", oneKernel...).fromCold(),
 		b.onHeddle("Cold cache: one OpenCL kernel", oneKernel...).fromCold())
-	// The warm run is second, and the native engine fills its cache.
-	sorts := []string{thrust, "sort, 10,000"}
-	_, warmErr := b.natively(sorts...).run()
-	coldSorts, sortErr := beside(b.rounds, b.onHeddle("a warm cache", sorts...), b.onHeddle("Cold cache: six sorts of 10,000 keys", sorts...).fromCold())
-	return slices.Concat(starts, coldStarts, coldSorts), errors.Join(err, coldErr, warmErr, sortErr)
+	small := []string{thrust, "10,000 keys"}
+	_, warmErr := b.natively(small...).run() // fills the cache
+	coldThrust, thrustErr := beside(b.rounds, b.onHeddle("a warm cache", small...),
+		b.onHeddle("Cold cache: Thrust's ways on 10,000 keys", small...).fromCold())
+	return slices.Concat(starts, coldStarts, coldThrust), errors.Join(err, coldErr, warmErr, thrustErr)
 }
 
 func (b *bench) tools() (ways []way, failures error) {

@@ -7,8 +7,9 @@ from types import ModuleType
 from typing import Any
 
 import cupy  # type: ignore[import-not-found]
-import numpy
+import numpy  # type: ignore[import-not-found]
 
+SIZES = ("1,024 floats", 32, 200), ("16 million floats", 4096, 1)
 OPERATIONS: dict[str, Callable[[ModuleType, Any], Any]] = {
     "x * x + 1": lambda _, x: x * x + 1,
     "exp": lambda module, x: module.exp(x),
@@ -32,16 +33,18 @@ def best_ms(name: str, module: ModuleType, x: Any, repeats: int) -> float:
 
 def main(word: str = "") -> None:
     """Time the operations with a word in their names."""
-    for size, side, repeats in ("1,024 floats", 32, 200), ("16 million floats", 4096, 1):
+    for size, side, repeats in SIZES:
         host = numpy.random.default_rng(1).random((side, side), dtype=numpy.float32)
         device = cupy.asarray(host)
         for name, operation in OPERATIONS.items():
             way = f"CuPy: {name}, {size}"
             if word not in way:
                 continue
-            right = numpy.allclose(operation(cupy, device).get(), operation(numpy, host), rtol=1e-4)
-            ms, reference_ms = best_ms(name, cupy, device, repeats), best_ms(name, numpy, host, repeats)
-            print(f'"{way}",{ms},NumPy,{reference_ms},{"ok" if right else "WRONG"}', flush=True)
+            got, want = operation(cupy, device).get(), operation(numpy, host)
+            verdict = "ok" if numpy.allclose(got, want, rtol=1e-4) else "WRONG"
+            ms = best_ms(name, cupy, device, repeats)
+            reference_ms = best_ms(name, numpy, host, repeats)
+            print(f'"{way}",{ms},NumPy,{reference_ms},{verdict}', flush=True)
 
 
 main(*sys.argv[1:])

@@ -49,11 +49,34 @@ static void many_allocations() {
   compare({"Pool: allocate 20,000 blocks, and free", [&] { for (auto& p : all) MUST(cudaMallocAsync(&p, size(p), 0)); seen = all; for (auto p : all) MUST(cudaFreeAsync(p, 0)); }}, plain, 1, right);
 }
 
+// A pool that keeps its memory, and has many blocks to spare.
+static void full_pool() {
+  cudaMemPool_t pool;
+  uint64_t all = UINT64_MAX;
+  MUST(cudaDeviceGetDefaultMemPool(&pool, 0));
+  MUST(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &all));
+  void *first = nullptr, *p;
+  auto cycle = [&](size_t size) { MUST(cudaMallocAsync(&p, size, 0)); MUST(cudaFreeAsync(p, 0)); };
+  auto stock = [&] { for (int size = 1; size <= 5000; size++) cycle(size); first = p; };
+  compare({"Pool with 5,000 spare blocks: allocate, free and wait", [&] { cycle(5000); MUST(cudaStreamSynchronize(0)); }, stock},
+          {"malloc and free", [&] { void* q = malloc(5000); keep(q); free(q); }}, 200, [&] { return p == first; });
+}
+
+static void column() {
+  size_t n = 1 << 20;
+  vector<int> matrix = noise<int>(4 * n, 1000), got(n), want(n);
+  int* device = upload(matrix);
+  compare({"2D copy of a column of a million", [&] { MUST(cudaMemcpy2D(got.data(), 4, device, 16, 4, n, cudaMemcpyDeviceToHost)); }},
+          {"a loop", [&] { for (size_t i = 0; i < n; i++) want[i] = matrix[4 * i]; }}, 1, [&] { return got == want; });
+}
+
 static void ways() {
   copies("4 KiB", 256, 16, 2000);
   copies("64 MiB", 8192, 8192, 1);
+  column();
   allocation("4 KiB", 4 << 10, 1000);
   allocation("4 MiB", 4 << 20, 20);
   allocation("64 MiB", 64 << 20, 1);
   many_allocations();
+  full_pool();
 }

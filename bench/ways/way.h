@@ -40,13 +40,16 @@ static double best_ms(const Side& side, int repeats) {
 }
 
 static string word;
+static bool wrong;
 
 // A run of either side does its work `repeats` times. right is asked after both have run.
 static void compare(Side way, Side reference, int repeats, std::function<bool()> right) {
   if (way.name.find(word) == string::npos) return;
   double ms = best_ms(way, repeats), reference_ms = best_ms(reference, repeats);
-  printf("\"%s\",%.6g,\"%s\",%.6g,%s\n", way.name.c_str(), ms, reference.name.c_str(), reference_ms, right() ? "ok" : "WRONG");
+  bool ok = right();
+  printf("\"%s\",%.6g,\"%s\",%.6g,%s\n", way.name.c_str(), ms, reference.name.c_str(), reference_ms, ok ? "ok" : "WRONG");
   fflush(stdout);
+  wrong |= !ok;
 }
 
 // Keeps the compiler from dropping the work that made p.
@@ -77,4 +80,5 @@ static void ways();
 int main(int argc, char** argv) {
   word = argc > 1 ? argv[1] : "";
   ways();
+  return wrong;
 }
