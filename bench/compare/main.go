@@ -21,13 +21,10 @@ type bench struct {
 	cases                []string // empty for all
 }
 
-// part is something that a flag can choose.
-type part struct {
+var tables = []struct {
 	name string
 	run  func(*bench) error
-}
-
-var tables = []part{
+}{
 	{"kernels", (*bench).kernels}, {"calls", (*bench).calls}, {"cold", (*bench).cold}, {"bandwidth", (*bench).bandwidth},
 	{"interp", (*bench).interpreter}, {"check", (*bench).checker}, {"ways", (*bench).waysIn},
 }
@@ -44,7 +41,7 @@ func main() {
 		tableNames = append(tableNames, table.name)
 	}
 	pflag.StringVar(&b.heddle, "heddle", "bin/heddle", "the command to measure")
-	pflag.IntVar(&b.rounds, "rounds", 3, "run each program this many times, and keep the best times")
+	pflag.IntVar(&b.rounds, "rounds", 2, "run each program this many times, and keep the best times")
 	pflag.StringSliceVar(&b.tables, "tables", tableNames, "the tables to print")
 	pflag.StringSliceVar(&b.suites, "suites", kernelSuites, "the suites of the table of kernels")
 	pflag.StringSliceVar(&b.ways, "ways", wayNames, "the groups of the table of ways")

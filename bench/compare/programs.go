@@ -83,9 +83,8 @@ type contender struct {
 
 func command(name string, words ...string) contender { return contender{name: name, words: words} }
 
-// onHeddle runs a program on the default engine.
-func (b *bench) onHeddle(name string, program ...string) contender {
-	return command(name, append([]string{b.heddle, "run", "--"}, program...)...)
+func (b *bench) onHeddle(name, engine string, program ...string) contender {
+	return command(name, append([]string{b.heddle, "run", "--engine", engine, "--"}, program...)...)
 }
 
 // onPeer runs a program on the OpenCL runtime in a conda environment of the tools folder.
@@ -99,14 +98,11 @@ func tool(folder string) string {
 	return filepath.Join(root, ".tools", folder)
 }
 
-// runtimes returns Heddle through CUDA and through OpenCL, and then the peers.
-func (b *bench) runtimes(s suite, size string, engine ...string) []contender {
-	heddle := func(name, program string) contender {
-		return command(name, slices.Concat([]string{b.heddle, "run"}, engine, []string{"--", program, size})...)
-	}
+// runtimes runs the large size on Heddle through CUDA and through OpenCL, and then on the peers.
+func (b *bench) runtimes(s suite, engine string) []contender {
 	return []contender{
-		heddle("CUDA", s.cuda()), heddle("OpenCL", s.openCL()),
-		onPeer("PoCL", "pocl", s.openCL(), size), onPeer("Intel", "intel", s.openCL(), size),
+		b.onHeddle("CUDA", engine, s.cuda(), "large"), b.onHeddle("OpenCL", engine, s.openCL(), "large"),
+		onPeer("PoCL", "pocl", s.openCL(), "large"), onPeer("Intel", "intel", s.openCL(), "large"),
 	}
 }
 

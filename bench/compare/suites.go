@@ -40,7 +40,7 @@ func (b *bench) native(s suite, others ...contender) ([]string, []column, error)
 	if len(cases) == 0 {
 		return nil, nil, err
 	}
-	times, err := measure(cases, b.rounds, append(b.runtimes(s, "large", "--engine", "native"), others...)...)
+	times, err := measure(cases, b.rounds, append(b.runtimes(s, "native"), others...)...)
 	return cases, times, err
 }
 
@@ -76,19 +76,13 @@ func (b *bench) cold() error {
 	if err := build(yardstick.cuda(), yardstick.openCL()); err != nil {
 		return err
 	}
-	var failures error
-	var rows [][]string
-	for _, size := range []string{"large", "small"} {
-		contenders := b.runtimes(yardstick, size)
-		for i, c := range contenders {
-			contenders[i] = c.fromCold()
-		}
-		times, err := wallTimes(b.rounds, contenders...)
-		failures = errors.Join(failures, err)
-		rows = append(rows, tabulate([]string{size}, withSpeedUps(times)...)[min(len(rows), 1):]...)
+	contenders := b.runtimes(yardstick, "auto")
+	for i, c := range contenders {
+		contenders[i] = c.fromCold()
 	}
-	show("The whole yardstick from a cold cache, from start to exit, in ms", rows)
-	return failures
+	times, err := wallTimes(b.rounds, contenders...)
+	show("From a cold cache, start to exit, in ms", tabulate([]string{"The whole large yardstick"}, withSpeedUps(times)...))
+	return err
 }
 
 func (b *bench) bandwidth() error {
@@ -117,7 +111,7 @@ func (b *bench) interpreter() error {
 	if err != nil {
 		return err
 	}
-	times, err := measure(cases, b.rounds, command("Heddle", b.heddle, "run", "--engine", "interp", "--", yardstick.cuda(), "small"))
+	times, err := measure(cases, b.rounds, b.onHeddle("Heddle", "interp", yardstick.cuda(), "small"))
 	show("Interpreter: the small yardstick beside recorded times, in ms",
 		tabulateWithMeans(cases, times[0], baseline, ratio("Speed-up", baseline, times[0])))
 	return err

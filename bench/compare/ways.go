@@ -62,22 +62,18 @@ func selfTimed(c contender) (ways []way, err error) {
 	return ways, errors.Join(err, readErr)
 }
 
-func (b *bench) natively(program ...string) contender {
-	return command("", append([]string{b.heddle, "run", "--engine", "native", "--"}, program...)...)
-}
-
 func cudaWays(name string) func(*bench) ([]way, error) {
 	return func(b *bench) ([]way, error) {
 		if err := build(outputs + "ways-" + name); err != nil {
 			return nil, err
 		}
-		return selfTimed(b.natively(outputs + "ways-" + name))
+		return selfTimed(b.onHeddle("", "native", outputs + "ways-" + name))
 	}
 }
 
 func (b *bench) cupy() ([]way, error) {
 	prefix := tool("python")
-	return selfTimed(b.natively(prefix+"/bin/python", "bench/ways/arrays.py").with("CONDA_PREFIX=" + prefix))
+	return selfTimed(b.onHeddle("", "native", prefix+"/bin/python", "bench/ways/arrays.py").with("CONDA_PREFIX=" + prefix))
 }
 
 func (b *bench) goAPI() ([]way, error) {
@@ -103,14 +99,14 @@ func (b *bench) starting() ([]way, error) {
 	}
 	oneKernel := []string{calls.openCL(), "small", "launch_and_wait"}
 	starts, err := beside(5*b.rounds, onPeer("one kernel on PoCL", "pocl", oneKernel...),
-		b.onHeddle("Start to exit: one kernel", one), b.onHeddle("Start to exit: one kernel of a 20 MB fatbin", many),
-		b.onHeddle("Start to exit: one OpenCL kernel", oneKernel...))
+		b.onHeddle("Start to exit: one kernel", "auto", one), b.onHeddle("Start to exit: one kernel of a 20 MB fatbin", "auto", many),
+		b.onHeddle("Start to exit: one OpenCL kernel", "auto", oneKernel...))
 	coldStarts, coldErr := beside(b.rounds, onPeer("the same on PoCL", "pocl", oneKernel...).fromCold(),
-		b.onHeddle("Cold cache: one OpenCL kernel", oneKernel...).fromCold())
+		b.onHeddle("Cold cache: one OpenCL kernel", "auto", oneKernel...).fromCold())
 	small := []string{thrust, "10,000 keys"}
-	_, warmErr := b.natively(small...).run() // fills the cache
-	coldThrust, thrustErr := beside(b.rounds, b.onHeddle("a warm cache", small...),
-		b.onHeddle("Cold cache: Thrust's ways on 10,000 keys", small...).fromCold())
+	_, warmErr := b.onHeddle("", "native", small...).run() // fills the cache
+	coldThrust, thrustErr := beside(b.rounds, b.onHeddle("a warm cache", "auto", small...),
+		b.onHeddle("Cold cache: Thrust's ways on 10,000 keys", "auto", small...).fromCold())
 	return slices.Concat(starts, coldStarts, coldThrust), errors.Join(err, coldErr, warmErr, thrustErr)
 }
 
@@ -129,14 +125,14 @@ func (b *bench) tools() (ways []way, failures error) {
 		program []string
 	}{
 		{"small yardstick", []string{yardstick.cuda(), "small"}},
-		{"large reduce", []string{yardstick.cuda(), "large", "reduce"}},
+		{"one large reduce", []string{yardstick.cuda(), "once", "reduce"}},
 	} {
 		under := func(name string, words ...string) contender {
 			return command(name, slices.Concat([]string{b.heddle}, words, []string{"--"}, load.program)...)
 		}
 		slow, err := beside(1, under("the interpreter", "run", "--engine", "interp"),
 			under("check, "+load.name, "check"),
-			under("sim, "+load.name, "sim", "--gpu", "v100", "--force", "--out", results, "--max-instructions", "5000000"))
+			under("sim, "+load.name, "sim", "--gpu", "v100", "--force", "--out", results))
 		ways, failures = append(ways, slow...), errors.Join(failures, err)
 	}
 	return ways, failures
