@@ -67,7 +67,7 @@ func cudaWays(name string) func(*bench) ([]way, error) {
 		if err := build(outputs + "ways-" + name); err != nil {
 			return nil, err
 		}
-		return selfTimed(b.onHeddle("", "native", outputs + "ways-" + name))
+		return selfTimed(b.onHeddle("", "native", outputs+"ways-"+name))
 	}
 }
 
