@@ -7,6 +7,7 @@ type Builder struct {
 	Func   *Func
 	Block  *Block // where operations go
 	Origin int32  // given to each new operation
+	Budget *Budget
 	consts map[ValueInfo]Value
 }
 
@@ -27,6 +28,7 @@ func NewBuilder(f *Func) *Builder {
 
 // NewBlock adds an empty block.
 func (b *Builder) NewBlock() *Block {
+	b.Budget.spend(0, 1)
 	block := &Block{Index: len(b.Func.Blocks)}
 	b.Func.Blocks = append(b.Func.Blocks, block)
 	return block
@@ -51,6 +53,7 @@ func (b *Builder) Const(t Type, bits uint64) Value {
 
 // Emit appends in.
 func (b *Builder) Emit(in Instr) {
+	b.Budget.spend(1+(len(in.Args)+len(in.Dst))/operandsPerOperation, 0)
 	in.Origin = b.Origin
 	b.Block.Instrs = append(b.Block.Instrs, in)
 }

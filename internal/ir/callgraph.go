@@ -34,7 +34,8 @@ type routine struct {
 	shared     bool   // it is a subroutine, and not inlined
 	frame      uint64 // where its frame starts, unless it is recursive
 	overlay    overlay
-	live       *Liveness // made on demand
+	live       *Liveness         // made on demand
+	kept       map[Point][]Value // likewise: what is live after each call
 }
 
 type callee struct {
@@ -49,6 +50,7 @@ type callGraph struct {
 	named      map[string]*routine
 	calls      graph
 	components [][]int // callees first
+	budget     Budget  // each function that a call may reach will be an operation
 }
 
 func newCallGraph(kernel *Func, module Callees) (*callGraph, error) {
@@ -120,6 +122,7 @@ func (g *callGraph) resolve(r *routine, call *Instr) error {
 		if takes := to.typesOf(to.Inputs); !slices.Equal(takes, inputs) || !slices.Equal(to.Outputs, outputs) {
 			return fmt.Errorf("%s takes %v and returns %v, not %v and %v", target.Name, takes, to.Outputs, inputs, outputs)
 		}
+		g.budget.spend(1, 0)
 		to.sites++
 		r.callees[call] = append(r.callees[call], callee{to, target.Address})
 		g.calls[r.number] = append(g.calls[r.number], to.number)

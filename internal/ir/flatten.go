@@ -30,6 +30,7 @@ func Flatten(kernel *Func, module Callees) (*Func, error) {
 		}
 	}
 	fl := &flattener{Builder: NewBuilder(flat), subroutines: make([]*subroutine, len(g.routines))}
+	fl.Budget = new(Budget)
 	if flat.Stack {
 		fl.startStack()
 	}
@@ -47,6 +48,7 @@ type flattener struct {
 	stack            Value         // the register that holds the first free local address
 	overlays, passed bank
 	spare            []Value // room for operand lists
+	depth            int     // of the calls that are being inlined
 }
 
 // instance is one copy of a routine. The kernel's keeps its own numbers for values and origins.
@@ -248,6 +250,8 @@ func (fl *flattener) callDirect(site *callSite, to *routine) {
 	if len(site.args) == 0 && site.origin != NoOrigin {
 		fl.Emit(fl.placeholder(fl.Register(B32), site.origin))
 	}
+	count(&fl.depth, 1, MaxCallDepth, "calls inside one another")
 	fl.enter(it)
+	fl.depth--
 	fl.Block, fl.Origin = it.done, NoOrigin
 }

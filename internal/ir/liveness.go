@@ -73,6 +73,11 @@ func (l *Liveness) In(block int) []Value { return slices.Clip(l.in[block]) }
 
 // At returns the registers live just before p, ascending. It walks back from the end of p's block.
 func (l *Liveness) At(p Point) []Value {
+	return slices.Sorted(maps.Keys(l.walkBack(p, func(Point, map[Value]bool) {})))
+}
+
+// walkBack returns what is live just before p. On its way there it shows after what is live after each operation.
+func (l *Liveness) walkBack(p Point, after func(Point, map[Value]bool)) map[Value]bool {
 	b := l.f.Blocks[p.Block]
 	live := map[Value]bool{}
 	for _, s := range b.Succs {
@@ -81,6 +86,7 @@ func (l *Liveness) At(p Point) []Value {
 		}
 	}
 	for i := len(b.Instrs) - 1; i >= int(p.Instr); i-- {
+		after(Point{p.Block, int32(i)}, live)
 		for _, v := range b.Instrs[i].Dst {
 			delete(live, v)
 		}
@@ -90,5 +96,5 @@ func (l *Liveness) At(p Point) []Value {
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(live))
+	return live
 }

@@ -7,6 +7,7 @@ import "slices"
 type nest struct {
 	*Builder
 	places []place // by block
+	work   int
 }
 
 type place struct {
@@ -52,6 +53,7 @@ func (n *nest) search(region []*Block, header *Block) {
 		}
 		n.places[inner.Index].outer = header
 		back := edgesFrom(c.blocks, func(to *Block) bool { return to == inner })
+		count(&n.work, len(c.blocks), MaxLoopWork, "basic blocks times the loops around them")
 		n.search(c.blocks, inner)
 		if len(back) > 1 || n.places[back[0].from.Index].header != inner {
 			n.funnel(back, inner, inner)

@@ -1,6 +1,9 @@
 package ir
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // subroutine is the one copy of a function that is not inlined.
 type subroutine struct {
@@ -78,11 +81,24 @@ func (fl *flattener) callSubroutine(site *callSite, to *routine) {
 // keptAcross returns the registers that a recursive caller needs after a call, widest first.
 func (fl *flattener) keptAcross(site *callSite) []Value {
 	it := site.caller
-	kept := fl.rename(it, it.liveness().At(Point{site.at.Block, site.at.Instr + 1}))
+	kept := fl.rename(it, it.liveAfter(site.at))
 	kept = append(kept, it.returnSite, it.frameStart, it.callerStack)
 	kept = slices.DeleteFunc(kept, func(v Value) bool { return v == noValue || slices.Contains(site.results, v) })
 	slices.SortStableFunc(kept, func(a, b Value) int { return int(fl.Func.TypeOf(b)) - int(fl.Func.TypeOf(a)) })
 	return kept
+}
+
+// liveAfter returns the registers live just after a call. One walk serves all the calls of a block.
+func (r *routine) liveAfter(call Point) []Value {
+	if _, known := r.kept[call]; !known {
+		r.kept = map[Point][]Value{}
+		r.liveness().walkBack(Point{call.Block, 0}, func(p Point, live map[Value]bool) {
+			if r.At(p).Op == Call {
+				r.kept[p] = slices.Sorted(maps.Keys(live))
+			}
+		})
+	}
+	return r.kept[call]
 }
 
 // slots lays out registers, widest first, and returns their total size as a constant.

@@ -1,6 +1,10 @@
 package lower
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/heddle-gpu/heddle/internal/ir"
+)
 
 // Error is why a module does not link, or a kernel cannot run. Faults of syntax are a *ptx.Error instead.
 type Error struct {
@@ -45,7 +49,20 @@ func (c *context) catch(err *error) {
 	case nil:
 	case *Error:
 		*err = cause
+	case *ir.LimitError:
+		panic(cause) // it is the whole kernel's
 	default:
 		*err = c.errorf("internal error: %v", cause)
+	}
+}
+
+// catchLimit, when deferred, turns a kernel's passing of a limit into an error.
+func catchLimit(kernel *function, err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case *ir.LimitError:
+		*err = &Error{Function: kernel.Name, Line: int(kernel.Line), Message: cause.Error()}
+	default:
+		panic(cause)
 	}
 }

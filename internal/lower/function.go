@@ -42,6 +42,7 @@ func (k *kernelState) lower(f *function) (_ *ir.Func, err error) {
 			sources: map[*ptx.Location]*ir.SourceLine{},
 		},
 	}
+	c.Budget = &k.budget
 	defer c.catch(&err)
 	c.findLabels()
 	c.findParamsInFrame()

@@ -30,7 +30,9 @@ func newKernelState(p *Program) *kernelState {
 	}
 }
 
-func (k *kernelState) lowerKernel(kernel *Signature) (*ir.Func, error) {
+func (k *kernelState) lowerKernel(kernel *Signature) (_ *ir.Func, err error) {
+	defer catchLimit(kernel.function, &err)
+	k.budget = ir.Budget{}
 	entry, err := k.lower(kernel.function)
 	if err != nil {
 		return nil, err
@@ -62,6 +64,7 @@ func (k *kernelState) lowerKernel(kernel *Signature) (*ir.Func, error) {
 // kernelState is what the functions of one kernel share. It is the kernel's ir.Callees.
 type kernelState struct {
 	program       *Program
+	budget        ir.Budget
 	shared        layout
 	sharedPadding uint64 // static shared memory ends at a multiple of this
 	frameGap      uint32 // the bytes left unused after each frame

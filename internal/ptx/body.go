@@ -19,6 +19,7 @@ type Label struct {
 // Location is a line of the program's source.
 type Location struct {
 	File, Line, Column int32
+	callers            int32
 	InlinedAt          *Location
 }
 

@@ -18,6 +18,7 @@ const (
 	MaxModifiers    = 32        // of one instruction
 	MaxOperands     = 32        // of one instruction, counting a vector or list as one
 	MaxRangeTargets = 1 << 16   // of one function, written as "label<N>"
+	MaxInlining     = 1024      // callers in a source position; rather than fail, a longer chain is cut
 )
 
 // Position is a place in the text. Both numbers start at 1, and Column counts bytes.
@@ -122,6 +123,7 @@ type Function struct {
 	Directives map[string][]uint32
 
 	unparsed scanner // at the body's opening brace
+	length   int     // of the body
 	once     sync.Once
 	body     *Body
 	err      error

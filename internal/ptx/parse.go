@@ -131,6 +131,7 @@ func (p *parser) function(linkage Linkage) *Function {
 	if !p.accept(";") {
 		f.Defined, f.unparsed = true, p.scanner
 		f.MayDeclareGlobals = p.skipBlock()
+		f.length = p.offset - f.unparsed.offset
 	}
 	return f
 }

@@ -217,6 +217,7 @@ func TestFaults(t *testing.T) {
 	for text, want := range faults {
 		check(header+text, want)
 	}
+	check(header+".entry k() { L: .branchtargets M<60000>;}", "too short to have 60000 labels")
 	check("", `line 1, column 1: expected ".version"`)
 	check(".version 8.0", "no .target")
 	const many = 100_000
@@ -227,6 +228,28 @@ func TestFaults(t *testing.T) {
 	check(header+".global .u8 x"+strings.Repeat("[1]", many), "limit of 256")
 	check(header+".entry k() { mov"+strings.Repeat(" .a", many)+"}", "limit of 32")
 	check(header+".entry k() { mov "+strings.Repeat("a,", many)+"a;}", "limit of 32")
+}
+
+func TestALongChainOfInliningIsCut(t *testing.T) {
+	m, err := Parse(header + ".entry k() {" + strings.Repeat(".loc 1 2 3, inlined_at 1 2 3\nret;", 3*MaxInlining) + "}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	body, err := m.Functions[0].Body()
+	if err != nil {
+		t.Fatal(err)
+	}
+	longest := 0
+	for _, in := range body.Instructions {
+		callers := 0
+		for at := in.Location.InlinedAt; at != nil; at = at.InlinedAt {
+			callers++
+		}
+		longest = max(longest, callers)
+	}
+	if longest != MaxInlining {
+		t.Errorf("the longest chain has %d callers", longest)
+	}
 }
 
 func TestABadBodyFailsOnlyItsFunction(t *testing.T) {

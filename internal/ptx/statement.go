@@ -15,6 +15,7 @@ func (f *Function) Body() (*Body, error) {
 			failAt(f.Position, "%s has no body", f.Name)
 		}
 		p := &bodyParser{parser: parser{scanner: f.unparsed}, scope: &scope{}, locations: map[[3]int32]*Location{}}
+		p.rangeRoom = rangeExpansion * f.length
 		f.body = p.parse(f.Prototype)
 	})
 	return f.body, f.err
@@ -30,7 +31,12 @@ type bodyParser struct {
 	pending   []Operand              // of the lists that are being read
 
 	rangeTargets uint64 // so far
+	rangeRoom    int    // the bytes that their names may still take
 }
+
+// rangeExpansion is how many times as long as a body the names of its ranges of targets may be. Each must be a label
+// in that body, so only a faulty text comes near it.
+const rangeExpansion = 16
 
 // labelUse is a list of operands that may name labels.
 type labelUse struct {
@@ -119,8 +125,12 @@ func (p *bodyParser) targets() []Operand {
 	if !p.accept("<") {
 		return []Operand{{Name: name}}
 	}
-	all := make([]Operand, p.count("the number of targets", MaxRangeTargets-p.rangeTargets))
-	p.rangeTargets += uint64(len(all))
+	count := p.count("the number of targets", MaxRangeTargets-p.rangeTargets)
+	if p.rangeRoom -= int(count) * (len(name) + 1); p.rangeRoom < 0 {
+		p.fail("the function is too short to have %d labels named %.40s", count, name)
+	}
+	all := make([]Operand, count)
+	p.rangeTargets += count
 	for i := range all {
 		all[i].Name = name + strconv.Itoa(i)
 	}
@@ -146,9 +156,10 @@ func (p *bodyParser) sourceLocation() {
 		}
 		p.expect("inlined_at")
 		caller := p.place()
-		if location.InlinedAt = p.locations[caller]; location.InlinedAt == nil {
+		if location.InlinedAt = p.locations[caller]; location.InlinedAt == nil || location.InlinedAt.callers == MaxInlining {
 			location.InlinedAt = &Location{File: caller[0], Line: caller[1], Column: caller[2]}
 		}
+		location.callers = location.InlinedAt.callers + 1
 	}
 	p.location, p.locations[place] = location, location
 }
