@@ -77,17 +77,19 @@ func readText(text string) ([]string, error) {
 
 // readContainers reads containers that follow one another, as a linker leaves them.
 func readContainers(data []byte, arch int) ([]string, error) {
-	var texts []string
+	var all collection
 	for len(data) > 0 {
 		text, err := PTX(data, arch)
+		if err == nil {
+			err = all.add(text)
+		}
 		if err != nil {
 			return nil, err
 		}
-		texts = append(texts, text)
 		_, end, _ := bounds(data) // PTX has checked them
 		data = bytes.TrimLeft(data[end:], "\x00")
 	}
-	return texts, nil
+	return all.texts, nil
 }
 
 // plainELF hides the toolkit's version, which a cubin has where ELF's own belongs.
@@ -111,22 +113,33 @@ func openELF(r io.ReaderAt) (*elf.File, error) {
 }
 
 // readSections returns the texts in each section whose name has one of some prefixes.
-func readSections(file *elf.File, read func([]byte) ([]string, error), prefixes ...string) (texts []string, _ error) {
+func readSections(file *elf.File, read func([]byte) ([]string, error), prefixes ...string) ([]string, error) {
+	var all collection
 	for _, section := range file.Sections {
 		if !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(section.Name, prefix) }) {
 			continue
 		}
-		data, err := section.Data()
+		data, err := sectionData(section)
 		if err != nil {
 			return nil, damaged(section.Offset, "section %s cannot be read: %v", section.Name, err)
 		}
 		more, err := read(data)
+		if err == nil {
+			err = all.add(slices.DeleteFunc(more, isDeviceRuntime)...)
+		}
 		if err != nil {
 			return nil, err
 		}
-		texts = append(texts, slices.DeleteFunc(more, isDeviceRuntime)...)
 	}
-	return texts, nil
+	return all.texts, nil
+}
+
+// sectionData refuses a compressed section, which no toolkit writes for device code, and which may be of any size.
+func sectionData(section *elf.Section) ([]byte, error) {
+	if section.Flags&elf.SHF_COMPRESSED != 0 {
+		return nil, errors.New("it is compressed")
+	}
+	return section.Data()
 }
 
 // keptTexts returns the PTX that a cubin has kept, in which a zero ends each line.
@@ -157,10 +170,7 @@ func (e *entry) keptText(arch int) (string, error) {
 	if e == nil {
 		return "", NoPTX(arch)
 	}
-	cubin := e.payload
-	if e.Flags&(flagLZ4|flagZstd) != 0 {
-		cubin, _ = e.decompress() // damaged SASS is still no PTX
-	}
+	cubin, _ := e.contents() // damaged SASS is still no PTX
 	if file, err := openELF(bytes.NewReader(cubin)); err == nil {
 		if texts, _ := keptTexts(file); len(texts) == 1 {
 			return texts[0], nil
@@ -172,7 +182,7 @@ func (e *entry) keptText(arch int) (string, error) {
 // readArchive reads every object file of a static library that has PTX.
 func readArchive(data []byte, arch int) ([]string, error) {
 	const headerSize, sizeStart, sizeEnd = 60, 48, 58
-	var texts []string
+	var all collection
 	for offset := len(archiveMagic); offset < len(data); {
 		rest, size := data[offset:], math.MaxInt
 		if len(rest) >= headerSize {
@@ -185,12 +195,14 @@ func readArchive(data []byte, arch int) ([]string, error) {
 		}
 		if member := rest[headerSize:][:size]; bytes.HasPrefix(member, []byte(elf.ELFMAG)) {
 			more, err := Read(member, arch)
+			if err == nil {
+				err = all.add(more...)
+			}
 			if err != nil && !errors.Is(err, ErrNoPTX) {
 				return nil, err
 			}
-			texts = append(texts, more...)
 		}
 		offset += headerSize + size + size%2
 	}
-	return texts, nil
+	return all.texts, nil
 }

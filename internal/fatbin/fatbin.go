@@ -14,7 +14,7 @@ import (
 // Limits on what is read.
 const (
 	MaxSize    = 16 << 30 // bytes in one container
-	MaxPTXSize = 1 << 30  // bytes in one entry's PTX, once decompressed
+	MaxPTXSize = 1 << 30  // bytes of PTX in one entry, and in one file, once decompressed
 )
 
 // ErrNoPTX reports device code that comes only as machine code.
@@ -80,31 +80,35 @@ type entry struct {
 // it, or else the lowest. Only that entry is decompressed. The text does not alias data. Without PTX entries, it
 // is the text that the best cubin has kept, if that was compiled with line information.
 func PTX(data []byte, arch int) (string, error) {
+	if best, err := choose(data, arch, func(e *entry) bool { return e.Kind == kindPTX }); err != nil {
+		return "", err
+	} else if best != nil {
+		return best.text()
+	}
+	cubin, _ := choose(data, arch, func(e *entry) bool { return e.Kind == kindCubin }) // the entries have been read once
+	return cubin.keptText(arch)
+}
+
+// choose returns the entry of a container with the most merit among those that are wanted, or nil.
+func choose(data []byte, arch int, wanted func(*entry) bool) (best *entry, _ error) {
 	start, end, err := bounds(data)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if end > uint64(len(data)) {
-		return "", damaged(uint64(len(data)), "cut short: its header promises %d bytes", end)
+		return nil, damaged(uint64(len(data)), "cut short: its header promises %d bytes", end)
 	}
-	var best, bestCubin *entry
 	for offset := start; offset < end; {
 		e, err := readEntry(data[:end], offset)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		if e.Kind == kindPTX && (best == nil || e.merit(arch) > best.merit(arch)) {
+		if wanted(e) && (best == nil || e.merit(arch) > best.merit(arch)) {
 			best = e
-		}
-		if e.Kind == kindCubin && (bestCubin == nil || e.merit(arch) > bestCubin.merit(arch)) {
-			bestCubin = e
 		}
 		offset = e.offset + e.Size
 	}
-	if best == nil {
-		return bestCubin.keptText(arch)
-	}
-	return best.text()
+	return best, nil
 }
 
 // NoPTX returns ErrNoPTX, with the compiler flag that adds PTX for a compute capability.
@@ -159,12 +163,9 @@ func (e *entry) merit(arch int) int64 {
 }
 
 func (e *entry) text() (string, error) {
-	text := e.payload
-	if e.Flags&(flagLZ4|flagZstd) != 0 {
-		var err error
-		if text, err = e.decompress(); err != nil {
-			return "", damaged(e.offset, "the compressed PTX for compute_%d is damaged: %v", e.Arch, err)
-		}
+	text, err := e.contents()
+	if err != nil {
+		return "", damaged(e.offset, "the compressed PTX for compute_%d is damaged: %v", e.Arch, err)
 	}
 	if len(text) > MaxPTXSize {
 		return "", damaged(e.offset, "%v", tooLarge(e.Size))
@@ -173,11 +174,31 @@ func (e *entry) text() (string, error) {
 	return string(text), nil
 }
 
+// collection gathers the texts of one file. Each compressed one may be thousands of times its size there.
+type collection struct {
+	texts []string
+	size  uint64
+}
+
+func (c *collection) add(texts ...string) error {
+	for _, text := range texts {
+		c.size += uint64(len(text))
+	}
+	if c.texts = append(c.texts, texts...); c.size > MaxPTXSize {
+		return tooLarge(c.size)
+	}
+	return nil
+}
+
 func tooLarge(size uint64) error {
 	return fmt.Errorf("%d bytes of PTX is over the limit of %d GiB", size, MaxPTXSize>>30)
 }
 
-func (e *entry) decompress() ([]byte, error) {
+// contents returns the payload, decompressed if need be.
+func (e *entry) contents() ([]byte, error) {
+	if e.Flags&(flagLZ4|flagZstd) == 0 {
+		return e.payload, nil
+	}
 	if uint64(e.CompressedSize) > e.Size {
 		return nil, fmt.Errorf("%d bytes do not fit its entry of %d", e.CompressedSize, e.Size)
 	}

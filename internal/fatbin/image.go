@@ -36,7 +36,7 @@ func Sources(image unsafe.Pointer, arch int) ([]string, error) {
 		}
 		image = w.container
 	}
-	text, err := ptxAt(image, arch)
+	text, err := PTX(containerAt(image), arch)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func Sources(image unsafe.Pointer, arch int) ([]string, error) {
 func linkedSources(list *unsafe.Pointer, arch int) ([]string, error) {
 	var sources []string
 	for ; *list != nil; list = (*unsafe.Pointer)(unsafe.Add(unsafe.Pointer(list), unsafe.Sizeof(list))) {
-		text, err := ptxAt(*list, arch)
+		text, err := PTX(containerAt(*list), arch)
 		switch {
 		case errors.Is(err, ErrNoPTX): // the other objects' kernels can still run
 		case err != nil:
@@ -65,12 +65,10 @@ func isDeviceRuntime(text string) bool {
 	return strings.Contains(text, "_cuda_device_runtime_cu_") && strings.Contains(text, "__cudaCDP2")
 }
 
-func ptxAt(container unsafe.Pointer, arch int) (string, error) {
-	_, end, err := bounds(mappedPrefix(container, containerHeaderSize))
-	if err != nil {
-		return "", err
-	}
-	return PTX(mappedPrefix(container, end), arch)
+// containerAt returns a container in host memory, or as much of it as shows what is wrong with it.
+func containerAt(start unsafe.Pointer) []byte {
+	_, end, _ := bounds(mappedPrefix(start, containerHeaderSize))
+	return mappedPrefix(start, max(end, containerHeaderSize))
 }
 
 // mappedPrefix returns as much of a range as is mapped, since only a container's own header says how long it is.

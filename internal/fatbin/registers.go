@@ -2,7 +2,6 @@ package fatbin
 
 import (
 	"bytes"
-	"debug/elf"
 	"encoding/binary"
 	"unsafe"
 )
@@ -13,40 +12,22 @@ func Registers(image unsafe.Pointer, arch int) map[string]int {
 	if w := (*wrapper)(image); w.magic == wrapperMagic {
 		image = w.container
 	}
-	start, end, err := bounds(mappedPrefix(image, containerHeaderSize))
-	if err != nil {
-		return nil
-	}
-	data := mappedPrefix(image, end)
-	var best *entry
-	for offset := start; offset < uint64(len(data)); {
-		e, err := readEntry(data, offset)
-		if err != nil {
-			return nil
-		}
-		if e.Kind == kindCubin && int(e.Arch)/10 == arch/10 && (best == nil || e.merit(arch) > best.merit(arch)) {
-			best = e
-		}
-		offset = e.offset + e.Size
-	}
+	best, _ := choose(containerAt(image), arch, func(e *entry) bool { return e.Kind == kindCubin && int(e.Arch)/10 == arch/10 })
 	if best == nil {
 		return nil
 	}
-	cubin := best.payload
-	if best.Flags&(flagLZ4|flagZstd) != 0 {
-		cubin, _ = best.decompress() // what is damaged is no ELF file
-	}
+	cubin, _ := best.contents() // what is damaged is no ELF file
 	return CubinRegisters(cubin)
 }
 
 // CubinRegisters is Registers for one cubin. The counts are among the attributes in its .nv.info section.
 func CubinRegisters(cubin []byte) map[string]int {
-	f, err := elf.NewFile(plainELF{bytes.NewReader(cubin)})
+	f, err := openELF(bytes.NewReader(cubin))
 	if err != nil || f.Section(".nv.info") == nil {
 		return nil
 	}
 	symbols, _ := f.Symbols() // without them, no count has a name
-	info, _ := f.Section(".nv.info").Data()
+	info, _ := sectionData(f.Section(".nv.info"))
 	const headerSize, sized, registerCount = 4, 4, 0x2f
 	counts := map[string]int{}
 	for len(info) >= headerSize {
