@@ -7,6 +7,7 @@ package cache
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"io/fs"
 	"os"
@@ -20,7 +21,7 @@ import (
 // Key names an entry by everything that its content depends on.
 type Key [sha256.Size]byte
 
-// Cache is a directory of entries that holds at most Limit bytes.
+// Cache is a directory of entries that holds about Limit bytes at most.
 type Cache struct {
 	Dir   string
 	Limit int64
@@ -61,7 +62,7 @@ func In(dir string) Cache {
 func (c Cache) Get(key Key) ([]byte, bool) {
 	path := c.path(key)
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > c.Limit {
+	if err != nil || !info.Mode().IsRegular() || info.Size() > c.Limit/shards {
 		return nil, false
 	}
 	data, err := os.ReadFile(path)
@@ -86,7 +87,9 @@ func (c Cache) Put(key Key, content []byte) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	defer trim(dir, c.Limit/shards)
+	if c.dueForTrim(key, len(content)) {
+		defer trim(dir, c.Limit/shards)
+	}
 	file, err := os.CreateTemp(dir, "new-*"+suffix)
 	if err != nil {
 		return err
@@ -102,6 +105,14 @@ func (c Cache) Put(key Key, content []byte) error {
 		_ = os.Remove(file.Name()) // trim collects it otherwise
 	}
 	return err
+}
+
+// dueForTrim picks entries by their keys, with a chance in proportion to their size, so that a shard is read about once
+// for each trimsPerShard-th of its limit that is written, by whichever processes.
+func (c Cache) dueForTrim(key Key, size int) bool {
+	const trimsPerShard, fileOverhead = 64, 4096
+	interval := uint64(max(c.Limit/shards/trimsPerShard, 1))
+	return binary.LittleEndian.Uint64(key[8:])%interval < uint64(size+fileOverhead)
 }
 
 // trim ignores errors: another process may be removing the same files.

@@ -79,3 +79,37 @@ func TestTheLeastRecentlyUsedGoesFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestMostSmallEntriesTrimNothing(t *testing.T) {
+	c, trims := Cache{Limit: DefaultLimit}, 0
+	const entries, size = 20000, 5000
+	for i := range entries {
+		if c.dueForTrim(sha256.Sum256([]byte{byte(i), byte(i >> 8)}), size) {
+			trims++
+		}
+	}
+	if least := entries * size / (DefaultLimit / shards / 32); trims < least || trims > entries/50 {
+		t.Errorf("%d of %d entries trim their shard", trims, entries)
+	}
+	if !c.dueForTrim(sha256.Sum256(nil), 1<<20) {
+		t.Error("a large entry does not")
+	}
+}
+
+func FuzzEntry(f *testing.F) {
+	c, key, content := Cache{f.TempDir(), 1 << 20}, Key{1}, []byte("some code")
+	if err := c.Put(key, content); err != nil {
+		f.Fatal(err)
+	}
+	whole := append(checksum(key, content), content...)
+	f.Add(whole)
+	f.Add(whole[:sha256.Size])
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if err := os.WriteFile(c.path(key), data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, ok := c.Get(key); ok != bytes.Equal(data, whole) || ok && !bytes.Equal(got, content) {
+			t.Errorf("got %q, %v", got, ok)
+		}
+	})
+}
