@@ -3,6 +3,7 @@ package clang
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,11 +14,18 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
 
 const (
 	oldest = 14
 	newest = 40 // only bounds the search for a versioned name
+)
+
+// A clang that has not answered by these times is taken to hang. A huge kernel on a busy machine does take minutes.
+const (
+	patience        = 10 * time.Minute
+	versionPatience = 30 * time.Second
 )
 
 // Clang is an installed compiler.
@@ -54,14 +62,18 @@ func majorOf(path string) int {
 	if _, err := fmt.Sscanf(resolved, "/usr/lib/llvm-%d/bin/clang", &major); err == nil {
 		return major
 	}
-	version, _, _ := Clang{Path: path}.Run(context.Background(), "", "-dumpversion")
+	ctx, cancel := context.WithTimeout(context.Background(), versionPatience)
+	defer cancel()
+	version, _, _ := Clang{Path: path}.Run(ctx, "", "-dumpversion")
 	_, _ = fmt.Sscanf(string(version), "%d", &major)
 	return major
 }
 
 // Run returns what clang writes to its two streams. Judge success by the output: a host that ignores SIGCHLD may discard
-// the exit status, so err only explains output that is no good.
+// the exit status, so err only explains output that is no good. A clang that was killed has no output.
 func (c Clang) Run(ctx context.Context, input string, args ...string) (output []byte, messages string, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("it did not finish in %v", patience))
+	defer cancel()
 	cmd := exec.CommandContext(ctx, c.Path, args...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
@@ -72,5 +84,15 @@ func (c Clang) Run(ctx context.Context, input string, args ...string) (output []
 	if err = runUnseen(ctx, cmd); errors.Is(err, errors.ErrUnsupported) {
 		err = cmd.Run()
 	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && !exit.Exited() {
+		err = killedError(exit.Sys().(syscall.WaitStatus).Signal())
+	}
+	if _, killed := err.(killedError); killed {
+		return nil, stderr.String(), cmp.Or(context.Cause(ctx), err)
+	}
 	return stdout.Bytes(), stderr.String(), err
 }
+
+type killedError syscall.Signal
+
+func (e killedError) Error() string { return "signal: " + syscall.Signal(e).String() }

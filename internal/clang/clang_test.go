@@ -35,3 +35,10 @@ func TestCancelEndsARun(t *testing.T) {
 		t.Error("it succeeded")
 	}
 }
+
+func TestAKilledRunHasNoOutput(t *testing.T) {
+	output, _, err := shell.Run(t.Context(), "", "-c", "echo half of it; kill -KILL $$")
+	if output != nil || err == nil || err.Error() != "signal: killed" {
+		t.Errorf("got %q and %v", output, err)
+	}
+}

@@ -82,6 +82,10 @@ func await(ctx context.Context, keeper int) error {
 	if _, err := unix.Wait4(keeper, &status, unix.WCLONE, nil); err != nil || status == 0 {
 		return err
 	}
+	const killed = 128 // plus the signal, as the keeper reports it
+	if status.Signaled() || status.ExitStatus() > killed {
+		return killedError(max(int(status.Signal()), status.ExitStatus()-killed))
+	}
 	return fmt.Errorf("exit status %d", status.ExitStatus())
 }
 
