@@ -15,6 +15,8 @@ type graphState struct {
 	captures []*capture
 	active   atomic.Int32 // len(captures)
 
+	unswept []*Node // destroyed, but still in their graphs' lists and their neighbours'
+
 	conditions map[uint64]*condition
 	memories   map[Pointer]*GraphMemory
 }
@@ -22,7 +24,29 @@ type graphState struct {
 // lockGraphs takes the lock. The caller defers unlock on the result.
 func (p *Process) lockGraphs() *graphState {
 	p.graphs.mu.Lock()
+	if len(p.graphs.unswept) > 0 {
+		p.graphs.sweep()
+	}
 	return &p.graphs
+}
+
+// sweep passes once over each list that holds destroyed nodes, however many of them it has.
+func (s *graphState) sweep() {
+	graphs, neighbours := map[*Graph]bool{}, map[*Node]bool{}
+	for _, n := range s.unswept {
+		graphs[n.Graph] = true
+		for _, e := range slices.Concat(n.in, n.out) {
+			neighbours[e.From], neighbours[e.To] = true, true
+		}
+	}
+	s.unswept = nil
+	for g := range graphs {
+		g.nodes = slices.DeleteFunc(g.nodes, func(n *Node) bool { return n.removed })
+	}
+	gone := func(e *Edge) bool { return e.From.removed || e.To.removed }
+	for n := range neighbours {
+		n.in, n.out = slices.DeleteFunc(n.in, gone), slices.DeleteFunc(n.out, gone)
+	}
 }
 
 func (s *graphState) unlock() {
@@ -119,7 +143,9 @@ func (g *Graph) Destroy() error {
 
 func (g *Graph) destroy() {
 	for _, n := range g.nodes {
-		n.destroy()
+		if !n.removed {
+			n.destroy()
+		}
 	}
 	for r, count := range g.holds {
 		g.process.graphs.release(r, count)
@@ -142,15 +168,13 @@ func (n *Node) destroy() {
 
 // Destroy removes a node and its edges.
 func (n *Node) Destroy() error {
-	g := n.Graph
-	defer g.process.lockGraphs().unlock()
-	if g.hasMemory {
+	s := &n.Graph.process.graphs
+	s.mu.Lock() // not lockGraphs, so that a run of these calls shares one sweep
+	defer s.unlock()
+	if n.Graph.hasMemory || n.removed {
 		return InvalidValue
 	}
-	for _, e := range slices.Concat(n.in, n.out) {
-		e.unlink()
-	}
-	g.nodes = without(g.nodes, n)
+	s.unswept = append(s.unswept, n)
 	n.destroy()
 	return nil
 }

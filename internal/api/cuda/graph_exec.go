@@ -57,28 +57,31 @@ func (g *Graph) freeze() (*snapshot, error) {
 		s.holds = append(s.holds, r)
 	}
 	index := make(map[*Node]int, len(g.nodes))
-	var visit func(*Node) error
-	visit = func(n *Node) error {
-		if i, seen := index[n]; seen && i == visiting {
-			return &Refusal{Reason: invalidStructure, Node: n, status: InvalidValue}
-		} else if seen {
-			return nil
-		}
-		index[n] = visiting
-		st := &step{Work: n.work, node: n}
-		for _, e := range n.in {
-			if err := visit(e.From); err != nil {
-				return err
-			}
-			st.after = append(st.after, index[e.From])
-		}
-		index[n], s.steps = len(s.steps), append(s.steps, st)
-		return st.freezeBodies()
-	}
+	var path []*step // recursion would be as deep as the graph is long
+	enter := func(n *Node) { index[n], path = visiting, append(path, &step{Work: n.work, node: n}) }
 	exits := slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool { return len(n.out) > 0 })
 	for _, n := range append(exits, g.nodes...) { // any that is not reached from an exit leads to a cycle
-		if err := visit(n); err != nil {
-			return nil, err
+		if _, seen := index[n]; !seen {
+			enter(n)
+		}
+		for len(path) > 0 {
+			st := path[len(path)-1]
+			if len(st.after) == len(st.node.in) {
+				index[st.node], s.steps, path = len(s.steps), append(s.steps, st), path[:len(path)-1]
+				if err := st.freezeBodies(); err != nil {
+					return nil, err
+				}
+				continue
+			}
+			from := st.node.in[len(st.after)].From
+			switch i, seen := index[from]; {
+			case !seen:
+				enter(from)
+			case i == visiting:
+				return nil, &Refusal{Reason: invalidStructure, Node: from, status: InvalidValue}
+			default:
+				st.after = append(st.after, i)
+			}
 		}
 	}
 	return s, nil
