@@ -2,9 +2,11 @@ package lower_test
 
 import (
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 
+	"github.com/heddle-gpu/heddle/internal/interp"
 	"github.com/heddle-gpu/heddle/internal/ir"
 )
 
@@ -29,19 +31,31 @@ func surround(instruction string) string {
 // checkOutcome checks that text is either refused for a fault of its own or becomes well-formed IR.
 func checkOutcome(t *testing.T, text string) {
 	t.Helper()
-	p, err := linkTexts(text)
+	checkLinked(t, text)
+}
+
+func checkLinked(t *testing.T, texts ...string) {
+	t.Helper()
+	p, err := linkTexts(texts...)
 	if err != nil {
 		return
+	}
+	for _, v := range p.Variables {
+		if v.Size < 1<<20 {
+			v.Initialize(make([]byte, v.Size), make([]uint64, len(p.Variables)))
+		}
 	}
 	for _, kernel := range p.Kernels {
 		f, err := p.Lower(kernel)
 		if err == nil {
-			err = ir.VerifyNormal(f)
+			if err = ir.VerifyNormal(f); err == nil {
+				interp.New(f)
+			}
 		} else if !strings.Contains(err.Error(), "internal error") {
 			continue
 		}
 		if err != nil {
-			t.Errorf("%.400s\n%v", text, err)
+			t.Errorf("%.400s\n%v", texts, err)
 		}
 	}
 }
@@ -76,4 +90,49 @@ func FuzzLower(f *testing.F) {
 		f.Add(surround(instruction))
 	}
 	f.Fuzz(checkOutcome)
+}
+
+// arithmetic holds more instructions for withRegisters, of the families that wellFormed lacks.
+var arithmetic = []string{
+	"mad.hi.cc.u32 r, r, r, r", "mul.wide.s16 r, h, h", "div.s64 d, d, d", "dp4a.u32.s32 r, r, r, r", "bfi.b64 d, d, d, r, r",
+	"lop3.b32 r, r, r, r, 0x96", "prmt.b32.f4e r, r, r, r", "shf.l.wrap.b32 r, r, r, r", "fns.b32 r, r, r, 1",
+	"fma.rz.ftz.sat.f32 r, r, r, r", "rcp.approx.ftz.f64 d, d", "ex2.approx.f16x2 r, r", "min.NaN.xorsign.abs.bf16 h, h, h",
+	"setp.ltu.and.f64 p|p, d, d, !p", "set.eq.f16x2.f16x2 r, r, r", "slct.b32.f32 r, r, r, r", "testp.normal.f32 p, r",
+	"cvt.rni.sat.s16.f64 h, d", "cvt.rn.satfinite.e4m3x2.f32 h, r, r", "cvt.pack.sat.u8.s32.b32 r, r, r, r",
+	"vadd.u32.s32.s32.sat.min r, r.b0, r.h1, r", "vset4.u32.u32.lt r.b10, r.b3210, r.b7654, r", "vmad.s32.s32.u32.shr7 r, r, r, r",
+	"tex.level.2d.v4.f32.f32 {r,r,r,r}, [d, {r,r}], r", "tld4.r.2d.v4.s32.f32 {r,r,r,r}, [d, {r,r}]", "txq.width.b32 r, [d]",
+	"suld.b.2d.v2.b32.trap {r,r}, [d, {r,r}]", "sust.b.1d.b64.clamp [d, {r}], {d}",
+	"mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {r,r}, {r,r}, {r}, {r,r}", "ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {r,r}, [s]",
+	"wmma.load.c.sync.aligned.row.m16n16k16.f16 {r,r,r,r}, [d], r", "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {r,r}, d, d, p, 1, 1, 0, 0",
+	"cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [s], [d, {r,r}], [s]",
+}
+
+// FuzzInstruction spends its changes on one instruction, where most of FuzzLower's break the text around it.
+func FuzzInstruction(f *testing.F) {
+	for _, instruction := range append(arithmetic, wellFormed...) {
+		f.Add(instruction)
+	}
+	f.Fuzz(func(t *testing.T, instruction string) { checkOutcome(t, surround(instruction)) })
+}
+
+func TestSeedsAreWellFormed(t *testing.T) {
+	for _, instruction := range arithmetic {
+		mustLower(t, mustLink(t, surround(instruction)), "k")
+	}
+}
+
+func FuzzLink(f *testing.F) {
+	f.Add(`.extern .func f(); .extern .global .u32 x; .global .u64 table[] = {f, generic(x)+4}; .entry k() { call f; }`,
+		`.visible .global .u32 x = 1; .func g() { .global .u8 own[2] = {1, 2}; } .visible .func f(); .alias f, g;`)
+	f.Add(`.weak .func f() {} .common .global .u8 c[4]; .extern .shared .align 8 .b8 s[]; .visible .entry k(.param .b8 p[3]) { call f; }`,
+		`.visible .func f() { trap; } .common .global .u8 c[8]; .const .u8 b[] = {0xff00(c)}; .global .texref t = {width = 2};`)
+	for _, path := range []string{"../device/testdata/kernels.ptx", "../../examples/demo/mandelbrot.ptx"} {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			f.Fatal(err)
+		}
+		_, declarations, _ := strings.Cut(string(text), ".address_size 64")
+		f.Add(declarations, functions)
+	}
+	f.Fuzz(func(t *testing.T, first, second string) { checkLinked(t, first, second) })
 }
