@@ -14,7 +14,7 @@ TABLES := $(filter-out %_test.go,$(wildcard internal/api/*/* shim/generate/*))
 # Links under another name first, so that a program that is starting never sees half a library.
 link = $(CC) $(CFLAGS) $(SHIM_FLAGS) $(LDFLAGS) -Wl,-soname,$(@F) -o $@.$$$$ $(1) && mv $@.$$$$ $@
 
-.PHONY: all demo stage install uninstall dist test test-docs test-packages test-sim test-clients test-opencl docs lint cross bench clean FORCE
+.PHONY: all demo stage install uninstall dist test test-docs test-packages test-sim test-clients test-opencl test-stress fuzz docs lint cross bench clean FORCE
 .DELETE_ON_ERROR:
 
 all: bin/heddle $(LIB)/libheddle.so $(SHIMS)
@@ -30,7 +30,7 @@ $(GENERATED)/stamp: $(TABLES)
 	$(GO) run ./shim/generate $(GENERATED)
 	@touch $@
 
-$(LIB)/libheddle-audit.so: $(wildcard shim/audit/*) $(GENERATED)/stamp | $(LIB)
+$(LIB)/libheddle-audit.so: $(wildcard shim/audit/*) shim/signalstack.h $(GENERATED)/stamp | $(LIB)
 	$(call link,-nostdlib -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE $(filter %.c,$^))
 
 $(LIB)/libheddle-shim.so: shim/shim.c $(wildcard shim/*.h) | $(LIB)
@@ -103,6 +103,19 @@ test-clients: all
 test-opencl: all
 	@scripts/install clang piglit
 	scripts/piglit
+
+# Runs each fuzz target in the tree, or those that match FUZZ, for FUZZTIME.
+FUZZTIME ?= 30s
+fuzz:
+	@scripts/install clang
+	scripts/fuzz '$(FUZZTIME)' '$(or $(FUZZ),.)' $(FUZZFLAGS)
+
+# The long forms of what docs/limits.md describes.
+test-stress: all
+	@scripts/install clang g++ cuda-12
+	$(GO) test -count=1 -v -tags long -timeout 1h ./tests/growth
+	$(GO) test -count=1 -v -tags long -timeout 1h -run TestStress ./tests
+	$(GO) test -count=1 -v -race -timeout 1h -run TestChurn . -rounds 1000000
 
 docs:
 	$(GO) run ./shim/generate $(GENERATED)

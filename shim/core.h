@@ -19,6 +19,7 @@ struct heddle_core {
   int (*call)(uint32_t selector, void *words, uintptr_t *thread);
   void (*end_thread)(uintptr_t *thread);
   void (*drain)(void);
+  void (*limit_cores)(int most); // before the first call
 };
 
 #endif

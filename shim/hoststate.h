@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "signalstack.h"
+
 // The signals that Go handles. It passes on those that are not its own, but as if their actions had no flags.
 static const int taken_signals[] = {SIGPIPE, SIGSEGV, SIGBUS, SIGFPE};
 enum { TAKEN_SIGNALS = sizeof taken_signals / sizeof *taken_signals };
@@ -30,19 +32,6 @@ static inline void restore_host_state(struct host_state *state) {
   }
 }
 
-// Go ends the process if it cannot reserve the addresses that it and its first threads need.
-enum { CORE_ADDRESSES_MIB = 1792 };
-
-static inline int has_room_for_core(void) {
-  const size_t size = (size_t)CORE_ADDRESSES_MIB << 20;
-  void *room = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return room != MAP_FAILED && !munmap(room, size);
-}
-
-// All the host's handlers run on the alternate stack of a thread that has entered Go. The one that Go would make has
-// 32 KiB, and one of the host's own is sized for a crash report alone.
-enum { SIGNAL_STACK_SIZE = 2 << 20, GUARD_SIZE = 64 << 10 };
-
 struct signal_stack {
   char *start; // null if none was added
   stack_t replaced;
@@ -57,6 +46,14 @@ static inline void add_signal_stack(struct signal_stack *stack) {
   mprotect(start, GUARD_SIZE, PROT_NONE);
   sigaltstack(&(stack_t){.ss_sp = start + GUARD_SIZE, .ss_size = size}, NULL);
   stack->start = start;
+}
+
+// Gives this thread its stack back, if the host has put its own in place of that and then removed it.
+static inline void restore_signal_stack(struct signal_stack *stack) {
+  stack_t current;
+  if (!stack->start || sigaltstack(NULL, &current) || !(current.ss_flags & SS_DISABLE)) return;
+  stack->replaced = current;
+  sigaltstack(&(stack_t){.ss_sp = stack->start + GUARD_SIZE, .ss_size = SIGNAL_STACK_SIZE - GUARD_SIZE}, NULL);
 }
 
 // For a thread that is ending. It takes no more signals, since Go may still count on the stack.

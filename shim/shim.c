@@ -16,6 +16,7 @@
 #include "core.h"
 #include "floatenv.h"
 #include "hoststate.h"
+#include "room.h"
 
 enum state { UNLOADED, LOADING, READY, UNUSABLE };
 
@@ -35,7 +36,7 @@ struct thread {
 static _Atomic enum state state;
 static atomic_bool exiting;
 static atomic_bool registered; // kernels have been, since drain last became an exit handler
-static int checking;
+static int checking, most_cores, was_python;
 static struct heddle_core core;
 static struct host_state host_state;
 static pthread_key_t thread_key;
@@ -63,13 +64,23 @@ static int enter(struct thread *thread, uint32_t selector, const void *words) {
 static void end_thread(void *value) {
   struct thread *thread = value;
   if (state != READY || !thread->in_core) return;
+  restore_signal_stack(&thread->signal_stack);
   uint64_t saved = use_default_float_control();
   core.end_thread(&thread->in_core);
   restore_float_control(saved);
   remove_signal_stack(&thread->signal_stack);
 }
 
+extern int Py_IsInitialized(void) __attribute__((weak, visibility("default")));
+
+// Python takes itself apart before any exit handler runs, and its callbacks crash from then on. A GPU would have dropped
+// them with the process. A program that only embeds Python may go on without it.
+static int python_has_ended(void) {
+  return was_python && !Py_IsInitialized() && (exiting || !strncmp(program_invocation_short_name, "python", strlen("python")));
+}
+
 static void run_callback(uintptr_t function, uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
+  if (python_has_ended()) return;
   uint64_t saved = get_float_control();
   this_thread.in_callback++;
   ((void (*)(uint64_t, uint64_t, uint64_t, uint64_t))function)(a, b, c, d);
@@ -81,6 +92,8 @@ static void run_callback(uintptr_t function, uint64_t a, uint64_t b, uint64_t c,
 __attribute__((destructor)) static void drain(void) {
   exiting = 1;
   if (state != READY || this_thread.in_callback) return;
+  add_signal_stack(&this_thread.signal_stack);
+  restore_signal_stack(&this_thread.signal_stack);
   uint64_t saved = use_default_float_control();
   core.drain();
   restore_float_control(saved);
@@ -105,6 +118,8 @@ static void *open_core(void) {
 static void start_core(void (*open)(struct heddle_core *, heddle_callback_runner *, heddle_caller *)) {
   add_signal_stack(&this_thread.signal_stack);
   open(&core, run_callback, caller);
+  core.limit_cores(most_cores);
+  was_python = Py_IsInitialized && Py_IsInitialized();
   restore_host_state(&host_state);
   pthread_key_create(&thread_key, end_thread);
   while (deferred) {
@@ -123,8 +138,8 @@ static int load(void) {
   pthread_mutex_lock(&lock);
   if (state == UNLOADED) {
     save_host_state(&host_state);
-    state = has_room_for_core() ? LOADING : UNUSABLE;
-    if (state == UNUSABLE) fprintf(stderr, "heddle: cannot start without %d MiB of address space: raise ulimit -v\n", CORE_ADDRESSES_MIB);
+    most_cores = room_for_go();
+    state = most_cores ? LOADING : UNUSABLE;
   }
   pthread_mutex_unlock(&lock);
   if (state == UNUSABLE) return 0;

@@ -20,6 +20,7 @@ func TestHosts(t *testing.T) {
 		for _, name := range []string{
 			"rounding_mode", "blocked_signal", "handler_with_a_large_frame", "one_shot_handler", "ignored_broken_pipe",
 			"ignored_children", "no_children", "open_file_limit", "fork", "core_is_loaded_at_first_use",
+			"no_files_left", "removed_signal_stack", "own_signal_stack_removed_before_exit",
 		} {
 			t.Run(name, func(t *testing.T) { run(t, name).passes() })
 		}

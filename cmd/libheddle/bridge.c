@@ -9,7 +9,7 @@ static heddle_caller *find_caller;
 void heddleOpen(struct heddle_core *core, heddle_callback_runner *runner, heddle_caller *caller) {
   find_caller = caller;
   run_callback = runner;
-  *core = (struct heddle_core){heddleCall, heddleEndThread, heddleDrain};
+  *core = (struct heddle_core){heddleCall, heddleEndThread, heddleDrain, heddleLimitCores};
   heddleStarted();
 }
 

@@ -9,8 +9,10 @@ import "C"
 
 import (
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"sync"
+	"time"
 	"unsafe"
 
 	"github.com/heddle-gpu/heddle/internal/api/cuda"
@@ -48,10 +50,18 @@ func threadAt(slot *C.uintptr_t) *thread {
 	return *(**thread)(unsafe.Pointer(slot))
 }
 
-// heddleStarted returns once Go has started, as any exported function does.
+// heddleStarted returns once Go has started, as any exported function does. The first timer opens Go's poller, which must
+// not be left until the program may have used up its descriptors: Go would end it.
 //
 //export heddleStarted
-func heddleStarted() {}
+func heddleStarted() { time.AfterFunc(time.Hour, func() {}).Stop() }
+
+//export heddleLimitCores
+func heddleLimitCores(most C.int) {
+	if int(most) < runtime.GOMAXPROCS(0) {
+		runtime.GOMAXPROCS(int(most))
+	}
+}
 
 //export heddleCall
 func heddleCall(number C.uint32_t, words unsafe.Pointer, slot *C.uintptr_t) (status C.int) {
@@ -91,6 +101,7 @@ func heddleEndThread(slot *C.uintptr_t) {
 //export heddleDrain
 func heddleDrain() {
 	defer contain(new(C.int))
+	debug.SetPanicOnFault(true) // this thread may join in a copy, whose host memory the program has freed by now
 	if p := usedPlatform.Load(); p != nil {
 		p.Drain()
 	}

@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
+#include "signalstack.h"
+
 static int core_is_loaded;
 
 // Go unblocks some signals in every thread that it runs on, which would take them from a host that blocks them to read
@@ -38,6 +40,7 @@ static void move_to_alternate_stack(int number) {
 }
 
 static __typeof__(sigaction) *real_sigaction;
+static __typeof__(sigaltstack) *real_sigaltstack;
 static __typeof__(signal) *real_signal, *real_sysv_signal;
 
 static int wrapped_sigaction(int number, const struct sigaction *action, struct sigaction *old) {
@@ -45,6 +48,14 @@ static int wrapped_sigaction(int number, const struct sigaction *action, struct 
   struct sigaction changed = *action;
   changed.sa_flags |= SA_ONSTACK;
   return real_sigaction(number, &changed, old);
+}
+
+// A runtime such as Rust's removes a thread's stack without looking whose it now is, and Go then ends the process at its
+// next signal. So Heddle's stays.
+static int wrapped_sigaltstack(const stack_t *stack, stack_t *old) {
+  stack_t current;
+  int removes = core_is_loaded && stack && stack->ss_flags & SS_DISABLE && !real_sigaltstack(NULL, &current);
+  return real_sigaltstack(removes && current.ss_size == SIGNAL_STACK_SIZE - GUARD_SIZE ? NULL : stack, old);
 }
 
 static sighandler_t install(__typeof__(signal) *real, int number, sighandler_t handler) {
@@ -60,6 +71,10 @@ uintptr_t wrap_signal_function(const char *name, uintptr_t address) {
   if (!compare(name, "sigaction")) {
     real_sigaction = (void *)address;
     return (uintptr_t)wrapped_sigaction;
+  }
+  if (!compare(name, "sigaltstack")) {
+    real_sigaltstack = (void *)address;
+    return (uintptr_t)wrapped_sigaltstack;
   }
   if (!compare(name, "signal")) {
     real_signal = (void *)address;

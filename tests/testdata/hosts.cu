@@ -130,6 +130,19 @@ CASE(open_file_limit) {
   EQUAL(limit.rlim_cur, 100);
 }
 
+// Whatever Heddle needs files for comes after the program has taken them all.
+CASE(no_files_left) {
+  rlimit limit = {100, 100};
+  OK(setrlimit(RLIMIT_NOFILE, &limit));
+  OK(cudaFree(nullptr));
+  while (dup(STDERR_FILENO) >= 0) continue;
+  Gate gate;
+  gate.close(0);
+  usleep(30000);
+  gate.open();
+  compute();
+}
+
 // The compiler is not among the program's children.
 CASE(no_children) {
   signal(SIGCHLD, tick<1>);
@@ -213,6 +226,38 @@ CASE(exit_while_compiling) {
   gate.close(0);
   usleep(30000);
   gate.open();
+}
+
+__global__ void count_to(int limit, int *p) {
+  for (int i = 0; i < limit; i++) atomicAdd(p, 1);
+}
+
+// Rust's runtime, and others that report a stack overflow, remove a thread's alternate stack without looking whose it is.
+// Go interrupts a thread that stays with it for long, and needs one then.
+static void remove_signal_stack() {
+  stack_t none = {nullptr, SS_DISABLE, 0};
+  OK(sigaltstack(&none, nullptr));
+}
+
+static void count_for_long() {
+  int *sum = on_device<int>(), launches = 0;
+  for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end; launches++) count_to<<<1, 1>>>(20000, sum), fetch(sum);
+  EQUAL(fetch(sum), 20000 * launches);
+}
+
+CASE(removed_signal_stack) {
+  compute();
+  remove_signal_stack();
+  count_for_long();
+}
+
+CASE(own_signal_stack_removed_before_exit) {
+  static char own[64 << 10];
+  atexit(count_for_long);
+  compute();
+  stack_t stack = {own, 0, sizeof own};
+  OK(sigaltstack(&stack, nullptr));
+  remove_signal_stack();
 }
 
 CASE(exit_from_a_callback) {
