@@ -1,10 +1,8 @@
 package memory
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -101,15 +99,10 @@ func (s *Space) enrol(a Allocation, readOnly bool) Allocation {
 	added := s.add(a)
 	s.registered.insert(a.Alias, a.Size, added)
 
-	windows := slices.Clone(*s.windows.Load())
-	open := func(addr uint64) {
-		i, _ := searchWindows(windows, addr)
-		windows = slices.Insert(windows, i, simt.Region{Start: addr, Size: a.Size, Host: a.Host, ReadOnly: readOnly})
+	s.windows.open(simt.Region{Start: a.Addr, Size: a.Size, Host: a.Host, ReadOnly: readOnly})
+	if s.shared || a.chosen {
+		s.windows.open(simt.Region{Start: a.Alias, Size: a.Size, Host: a.Host, ReadOnly: readOnly})
 	}
-	if open(a.Addr); s.shared || a.chosen {
-		open(a.Alias)
-	}
-	s.windows.Store(&windows)
 	return *added
 }
 
@@ -131,8 +124,10 @@ func (s *Space) UnregisterAlias(alias uint64) error {
 }
 
 func (s *Space) unregister(a *Allocation) {
-	windows := slices.DeleteFunc(slices.Clone(*s.windows.Load()), func(r simt.Region) bool { return r.Host == a.Host })
-	s.windows.Store(&windows)
+	s.windows.close(a.Addr)
+	if s.shared || a.chosen {
+		s.windows.close(a.Alias)
+	}
 	s.registered.remove(a.Alias)
 	s.forget(a)
 	if a.chosen {
@@ -140,20 +135,4 @@ func (s *Space) unregister(a *Allocation) {
 	} else {
 		s.pages.free.give(pagesOf(a.Addr, a.Size))
 	}
-}
-
-func (s *Space) window(addr uint64) (simt.Region, bool) {
-	windows := *s.windows.Load()
-	i, exact := searchWindows(windows, addr)
-	if !exact {
-		i--
-	}
-	if i < 0 || addr-windows[i].Start >= windows[i].Size {
-		return simt.Region{}, false
-	}
-	return windows[i], true
-}
-
-func searchWindows(windows []simt.Region, addr uint64) (int, bool) {
-	return slices.BinarySearchFunc(windows, addr, func(r simt.Region, addr uint64) int { return cmp.Compare(r.Start, addr) })
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"sync"
-	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -52,7 +51,7 @@ type Options struct {
 type Space struct {
 	shared  bool
 	watcher Watcher
-	windows atomic.Pointer[[]simt.Region] // onto registered host memory, in order of address
+	windows windows
 
 	mu          sync.RWMutex
 	pages       pages
@@ -75,7 +74,6 @@ func New(opts Options) (*Space, error) {
 	for _, capacity := range opts.Capacities {
 		s.accounts = append(s.accounts, account{capacity: capacity})
 	}
-	s.windows.Store(new([]simt.Region))
 	s.pages.file, s.pages.guest = -1, opts.Guest
 	if opts.File != nil {
 		s.pages.file = int(opts.File.Fd())
@@ -106,7 +104,7 @@ func (s *Space) Resolve(addr uint64) (simt.Region, bool) {
 	if s.Contains(addr) && p.readOnly.has(page) {
 		open, readOnly = p.readOnly, true
 	} else if !s.Contains(addr) || !p.live.has(page) {
-		return s.window(addr)
+		return s.windows.at(addr)
 	}
 	first, end := open.run(page)
 	start := p.start + first*PageSize
