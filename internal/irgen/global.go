@@ -83,7 +83,7 @@ func (g *generator) update(t transfer, address ir.Value) {
 
 // ownIndex returns an index that no other thread has, and a bound on it.
 func (g *generator) ownIndex() (ir.Value, int) {
-	width := int(g.c.Block.X)
+	width := g.width
 	rows, span := g.total/width, 1<<bits.Len(uint(g.total))
 	row := func() ir.Value {
 		slab := g.mulAdd(g.block, g.Special(ir.BlockDimZ), g.Special(ir.ThreadZ))
@@ -141,7 +141,7 @@ func (g *generator) at(array, index ir.Value, size int) ir.Value {
 
 // ordered makes an access stronger than it need be, now and then.
 func (g *generator) ordered(t transfer, strong ir.Order) transfer {
-	if t.width == 1 && t.Space != ir.Const && g.oneIn(8) {
+	if t.width == 1 && t.Space != ir.Const && !g.solitary && g.oneIn(8) {
 		t.Order, t.Scope = pick(g.Rand, ir.Relaxed, strong), pick(g.Rand, ir.BlockScope, ir.DeviceScope, ir.SystemScope)
 	}
 	return t

@@ -25,6 +25,10 @@ type features struct {
 	// lockstep kernels depend on which lanes run together, which the rule of reconvergence settles until lanes wait
 	// for each other at different places.
 	lockstep bool
+	// solitary kernels use blocks only to number their threads: a row of the grid is as one block to them.
+	solitary bool
+	// genericLocal kernels make generic addresses of local memory.
+	genericLocal bool
 }
 
 // generator builds one kernel. What a statement computes is mixed into a checksum, which each thread stores as it ends.
@@ -38,6 +42,7 @@ type generator struct {
 	control control
 	scope   []variable
 
+	width                  int      // threads in a row of a block
 	threads, blocks, total int      // threads in a block, blocks, and threads in all
 	thread, block, global  ir.Value // the numbers of each
 	checksum, result       ir.Value // result is where the checksum goes
@@ -77,7 +82,13 @@ func generate(seed uint64, allowLockstep bool) *generator {
 		Func: g.Func, Grid: dim(pick(g.Rand, gridShapes...)), Block: dim(blockShapes[seed%uint64(len(blockShapes))]),
 		Slots: 1 + g.IntN(2),
 	}
-	g.threads, g.blocks = int(g.c.Block.Count()), int(g.c.Grid.Count())
+	g.width, g.threads, g.blocks = int(g.c.Block.X), int(g.c.Block.Count()), int(g.c.Grid.Count())
+	if g.genericLocal = g.oneIn(2); g.oneIn(4) {
+		g.features = features{solitary: true, atomics: g.atomics, exits: g.exits, irreducible: g.irreducible}
+		g.c.Grid.X = pick[uint32](g.Rand, 1, 2, 5, 9)
+		across := int(g.c.Grid.X)
+		g.width, g.threads, g.blocks = g.width*across, g.threads*across, int(g.c.Grid.Y*g.c.Grid.Z)
+	}
 	g.total = g.threads * g.blocks
 
 	g.prologue()
@@ -88,6 +99,27 @@ func generate(seed uint64, allowLockstep bool) *generator {
 	ir.Simplify(g.Func)
 	ir.Normalize(g.Func)
 	return g
+}
+
+// Special reads a special value, in the terms of the one wide block if the kernel is solitary.
+func (g *generator) Special(kind ir.SpecialKind) ir.Value {
+	read := g.Builder.Special
+	switch {
+	case !g.solitary:
+	case kind == ir.ThreadX || kind == ir.Lane:
+		column := g.mulAdd(read(ir.BlockX), read(ir.BlockDimX), read(ir.ThreadX))
+		if kind == ir.Lane {
+			return g.Op(ir.And, column, g.word(simt.WarpSize-1))
+		}
+		return column
+	case kind == ir.BlockX || kind == ir.Warp:
+		return g.word(0)
+	case kind == ir.BlockDimX:
+		return g.word(g.width)
+	case kind == ir.GridDimX:
+		return g.word(1)
+	}
+	return read(kind)
 }
 
 func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
@@ -185,10 +217,10 @@ func (g *generator) statement() {
 		{"private memory", 3, true, g.privateAccess},
 		{"parameter array", 1, true, g.parameterArray},
 		{"bounds check", 1, true, g.boundsCheck},
-		{"pointer walk", 1, true, g.pointerWalk},
+		{"pointer walk", 2, true, g.pointerWalk},
 		{"wrapping index", 1, true, g.wrappingIndex},
 		{"colliding lanes", 1, g.lockstep, g.collide},
-		{"private atomic", 2, g.atomics, g.privateAtomic},
+		{"private atomic", 2, g.atomics && !g.solitary, g.privateAtomic},
 		{"contended atomic", 2, g.atomics, g.contendedAtomic},
 		{"shared counter", 2, g.atomics && g.barriers, g.sharedCounter},
 		{"compare-and-swap loop", 2, g.polling, g.swapLoop},

@@ -35,6 +35,10 @@ func (g *generator) prepareMemory() {
 	for offset := 0; offset < localSize; offset += wide.bytes() {
 		g.write(wide, g.word(offset))
 	}
+	if g.solitary {
+		g.Func.SharedSize, g.c.DynamicShared = 0, 0
+		return
+	}
 	wide.Space = ir.Shared
 	g.write(wide, g.Op(ir.Mul, g.thread, g.word(privateSize)))
 	if g.barriers || g.warps {
@@ -61,7 +65,7 @@ func (g *generator) generic(space ir.Space, offset ir.Value) ir.Value {
 
 // perhapsGeneric returns an address as it is, or else in its window, and then changes space to match.
 func (g *generator) perhapsGeneric(space *ir.Space, offset ir.Value) ir.Value {
-	if g.oneIn(3) {
+	if g.oneIn(3) && (*space != ir.Local || g.genericLocal) {
 		offset, *space = g.generic(*space, offset), ir.Generic
 	}
 	return offset
@@ -85,6 +89,9 @@ func (g *generator) privateOffset(space ir.Space, size int) ir.Value {
 // privateAccess uses the thread's own local or shared bytes, or a generic pointer whose space differs between lanes.
 func (g *generator) privateAccess() {
 	t := g.transfer(ir.Local, ir.Local, ir.Shared, ir.Shared, ir.Generic)
+	if g.solitary || t.Space == ir.Generic && !g.genericLocal {
+		t.Space = ir.Local
+	}
 	for range 2 {
 		access := t
 		var address ir.Value

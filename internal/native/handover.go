@@ -23,10 +23,10 @@ type stall struct {
 
 func (s *slot) isStuck() bool {
 	for warp := range simt.EachLane(s.ctx.Polling) {
-		if s.ctx.Warps[warp].Holding == 0 {
+		if s.warps[warp].Holding == 0 {
 			continue
 		}
-		now := stall{warp, s.ctx.Warps[warp], s.ctx.Remaining, s.stalled.turns}
+		now := stall{warp, *s.warps[warp], s.ctx.Remaining, s.stalled.turns}
 		if now != s.stalled {
 			now.turns = 0
 		}
@@ -43,7 +43,7 @@ func (s *slot) leave(at ir.Point, warp int, lanes uint32) {
 	if s.adopted == nil {
 		s.adopted = s.program.interpreter().Adopt(s.Block())
 	}
-	state, live := &s.ctx.Warps[warp], s.program.liveness().At(at)
+	state, live := s.warps[warp], s.program.liveness().At(at)
 	if lanes &^= state.Left; lanes != 0 {
 		s.adopted.Place(warp, lanes, at, live, s.received(live))
 	}
@@ -54,17 +54,17 @@ func (s *slot) leave(at ir.Point, warp int, lanes uint32) {
 
 // evict has every warp that is still here leave, as each does at once when it is resumed.
 func (s *slot) evict() {
-	ctx := s.ctx
 	if s.adopted == nil {
 		s.program.evictions.Add(1)
 	}
+	var staying uint32
 	for warp := range simt.EachLane(s.suspended()) {
-		if ctx.Warps[warp].Left == 0 {
-			ctx.Runnable |= 1 << warp
+		if s.warps[warp].Left == 0 {
+			staying |= 1 << warp
 		}
 	}
-	if ctx.Evicting = 1; ctx.Runnable != 0 {
-		s.enter()
+	if s.ctx.Evicting = 1; staying != 0 {
+		s.enter(staying)
 	}
 }
 

@@ -19,6 +19,7 @@ type Program struct {
 	image  *object.Image
 	entry  unsafe.Pointer
 	needs  abi.Needs
+	sites  []uint64 // in the image
 	// splitBarriers says that the simt.Block keeps barriers, so that it must be reset for each block.
 	splitBarriers bool
 
@@ -33,13 +34,13 @@ func load(kernel *ir.Func, code []byte) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	entry, needs := image.Symbol(abi.EntrySymbol), (*abi.Needs)(image.Symbol(abi.NeedsSymbol))
-	if entry == nil || needs == nil {
+	entry, needs, sites := image.Symbol(abi.EntrySymbol), (*abi.Needs)(image.Symbol(abi.NeedsSymbol)), image.Symbol(abi.SitesSymbol)
+	if entry == nil || needs == nil || sites == nil {
 		image.Close()
 		return nil, errors.New("compiled code has no entry point")
 	}
 	return &Program{
-		kernel: kernel, image: image, entry: entry, needs: *needs,
+		kernel: kernel, image: image, entry: entry, needs: *needs, sites: unsafe.Slice((*uint64)(sites), needs.Sites),
 		splitBarriers: slices.ContainsFunc(kernel.Blocks, func(b *ir.Block) bool {
 			return slices.ContainsFunc(b.Instrs, func(in ir.Instr) bool { return in.Op == ir.BarrierArrive })
 		}),

@@ -15,14 +15,14 @@ func (s *slot) answer(request abi.Request, at ir.Point, lanes uint32, a, b uint6
 		return 0
 	}
 	warp := int(s.ctx.Running)
-	thread := warp*simt.WarpSize + simt.FirstLane(lanes)
+	block, thread := s.locate(simt.FirstLane(lanes))
 	var err error
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("internal error in kernel %s: %v", s.program.kernel.Name, r)
 		}
 		if err != nil {
-			s.fail(s.Block().Locate(err, at, thread))
+			s.fail(block.Locate(err, at, thread))
 			result = 0
 		}
 	}()
@@ -37,7 +37,7 @@ func (s *slot) answer(request abi.Request, at ir.Point, lanes uint32, a, b uint6
 		ticket, err = s.block.Arrive(warp, uint32(a>>32), uint32(a), uint32(b))
 		result = 1<<32 | uint64(ticket)
 	case abi.Trap:
-		err = s.Block().Trap(at, thread)
+		err = block.Trap(at, thread)
 	case abi.Leave:
 		s.leave(at, warp, lanes)
 	}
@@ -45,13 +45,13 @@ func (s *slot) answer(request abi.Request, at ir.Point, lanes uint32, a, b uint6
 }
 
 // fail ends the run. To keep its accesses short, generated code does not test for a refused one. The warp goes on to
-// its next loop, barrier or end, with every region shut.
+// its next loop, barrier or end, with every region shut, and so do the rest of the round.
 func (s *slot) fail(err error) {
 	ctx := s.ctx
 	s.err = err
 	clear(s.regions)
-	ctx.Shared, ctx.Local, ctx.Param = abi.Region{}, abi.Region{}, abi.Region{}
-	ctx.Runnable, ctx.Polling = 0, 1<<ctx.Running
+	ctx.Shared.Size, ctx.Local.Size, ctx.Param.Size = 0, 0, 0
+	ctx.Polling = 1
 	ctx.Failed, ctx.Stop = 1, addressOf(&ctx.Failed)
 }
 

@@ -1,7 +1,6 @@
 package native
 
 import (
-	"runtime"
 	"unsafe"
 
 	"github.com/heddle-gpu/heddle/internal/interp"
@@ -21,12 +20,16 @@ type slot struct {
 	params   []byte
 	regions  []abi.Region
 	exchange []simt.Lanes
-	frames   []byte
+	warps    []*abi.Warp
+	woken    uint32 // the warps whose split barrier has ended
+	begun    uint64 // blocks of this launch
 
-	call    simt.Call
-	err     error
-	stalled stall
-	adopted *interp.Slot // has the current block, or is getting it
+	call simt.Call
+	err  error
+	// interrupted says that a warp was stopped in a loop, where the context tells.
+	interrupted bool
+	stalled     stall
+	adopted     *interp.Slot // has the current block, or is getting it
 }
 
 // NewSlot returns a slot that runs p.
@@ -61,7 +64,7 @@ func (s *slot) Begin(l *simt.Launch, first, end uint64) {
 	if s.block.Launch != l || s.ctx.Special[ir.GridID] != l.ID || s.err != nil {
 		s.bind(l)
 	}
-	s.next, s.end, s.adopted, s.err = first, end, nil, nil
+	s.next, s.end, s.adopted, s.err, s.interrupted = first, end, nil, nil, false
 	s.startBlocks()
 }
 
@@ -69,16 +72,14 @@ func (s *slot) Begin(l *simt.Launch, first, end uint64) {
 func (s *slot) bind(l *simt.Launch) {
 	ctx := s.ctx
 	s.block.Reset(l, simt.Dim3{})
-	if size := s.program.needs.FrameSize * uint64(l.Warps()); uint64(len(s.frames)) < size {
-		s.frames = aligned(size)
+	if s.warps == nil {
+		s.makeFrames(l.Warps())
 	}
 	copy(s.params, l.Params)
 	ctx.Shared, ctx.Param = regionOf(s.block.Shared), regionOf(l.Params)
 	ctx.Local = regionOf(s.block.Local[:l.LocalSize()])
-	ctx.Stop, ctx.Frames, ctx.Symbols = addressOf(&l.Stop), startOf(s.frames), startOf(l.Symbols)
-	for kind := ir.BlockDimX; kind < ir.SpecialCount; kind++ {
-		ctx.Special[kind] = l.Constant(kind)
-	}
+	ctx.Stop, ctx.Symbols, ctx.Special = addressOf(&l.Stop), startOf(l.Symbols), l.Constants()
+	ctx.Streamed, ctx.Caching, s.begun = 0, 1, 0
 	// Regions last for one launch, but the next one mostly wants the same ones.
 	for i, old := range s.regions {
 		s.regions[i] = abi.Region{}
@@ -95,6 +96,9 @@ func toABI(r simt.Region) abi.Region {
 	return abi.Region{Start: r.Start, Size: r.Size, Host: uint64(uintptr(r.Host))}
 }
 
+// pastCache is how many bytes a launch must store before they would be gone from the cache by the next one anyway.
+const pastCache = 16 << 20
+
 // startBlocks gives the context as many blocks as it can run with no help.
 func (s *slot) startBlocks() {
 	ctx, l := s.ctx, s.block.Launch
@@ -106,14 +110,17 @@ func (s *slot) startBlocks() {
 	if ctx.Remaining = s.end - s.next; s.program.splitBarriers {
 		ctx.Remaining = 1
 	}
-	s.next += ctx.Remaining
+	if s.begun > 0 && float64(ctx.Streamed)*float64(l.Grid.Count()) >= pastCache*float64(s.begun) {
+		ctx.Caching = 0
+	}
+	s.next, s.begun = s.next+ctx.Remaining, s.begun+ctx.Remaining
 	ctx.Special[ir.BlockX], ctx.Special[ir.BlockY], ctx.Special[ir.BlockZ] = index.X, index.Y, index.Z
-	clear(ctx.Warps[:l.Warps()])
-	ctx.Runnable, ctx.AtBarrier, ctx.Polling, ctx.Waiting = s.allWarps(), 0, 0, 0
-	ctx.Votes, ctx.Evicting, ctx.Failed, s.stalled = 0, 0, 0, stall{}
+	for i, warp := range s.warps {
+		*warp = abi.Warp{Index: uint32(i)}
+	}
+	ctx.Alive, ctx.Polling, ctx.Waiting, s.woken = uint32(len(s.warps)), 0, 0, 0
+	ctx.Votes, ctx.Turned, ctx.Turning, ctx.Evicting, ctx.Failed, s.stalled = 0, 0, 0, 0, 0, stall{}
 }
-
-func (s *slot) allWarps() uint32 { return uint32(uint64(1)<<s.block.Launch.Warps() - 1) }
 
 func (s *slot) Block() *simt.Block {
 	special := &s.ctx.Special
@@ -143,15 +150,20 @@ func (s *slot) advance() (simt.Status, error) {
 	case s.adopted != nil:
 		return s.interpret()
 	}
-	ctx.Runnable, ctx.Polling = ctx.Runnable|ctx.Polling|s.released(), 0
-	if ctx.Runnable == 0 && ctx.Waiting != 0 {
+	runnable := ctx.Polling | s.woken | s.released()
+	ctx.Polling, s.woken = 0, 0
+	switch {
+	case runnable != 0:
+	case ctx.Waiting != 0:
 		return simt.Blocked, nil
+	default: // the block starts, or its barrier opens
+		runnable, ctx.Tally, ctx.Votes = s.allWarps(), ctx.Votes, 0
 	}
-	switch status := s.enter(); {
+	switch status := s.enter(runnable); {
 	case s.err != nil:
 		return simt.Stopped, s.err
 	case status == abi.Stopped:
-		ctx.Polling |= 1 << ctx.Running
+		s.interrupted = true
 		return simt.Stopped, nil
 	case status == abi.Done:
 		if s.program.evictions.Load() != 0 {
@@ -166,52 +178,8 @@ func (s *slot) advance() (simt.Status, error) {
 		s.evict()
 		return simt.Done, s.err
 	}
-	if ctx.Runnable = s.released(); ctx.Runnable == 0 && ctx.Polling != 0 {
+	if s.woken = s.released(); s.woken == 0 && ctx.Polling != 0 {
 		return simt.Polling, nil
 	}
 	return simt.Done, nil
-}
-
-func (s *slot) enter() abi.Status {
-	status := call(s.program.entry, s.ctx)
-	runtime.KeepAlive(s)
-	return status
-}
-
-// released takes the warps whose split barrier has ended out of waiting.
-func (s *slot) released() (warps uint32) {
-	for warp := range simt.EachLane(s.ctx.Waiting) {
-		state := &s.ctx.Warps[warp]
-		if votes, ok := s.block.Released(state.Barrier, state.Ticket); ok {
-			state.Votes = votes
-			warps |= 1 << warp
-		}
-	}
-	s.ctx.Waiting &^= warps
-	return warps
-}
-
-func (s *slot) suspended() uint32 { return s.ctx.AtBarrier | s.ctx.Polling | s.ctx.Waiting }
-
-func (s *slot) reportExits() {
-	if s.program.splitBarriers {
-		for warp := range simt.EachLane(s.allWarps() &^ s.suspended()) {
-			s.block.WarpExited(warp)
-		}
-	}
-}
-
-func (s *slot) Where() []simt.Position {
-	if s.adopted != nil {
-		return s.adopted.Where()
-	}
-	var positions []simt.Position
-	for warp := range simt.EachLane(s.suspended() | s.ctx.Runnable) {
-		state := s.ctx.Warps[warp]
-		if s.suspended()>>warp&1 == 0 && state.Resume == 0 {
-			state = abi.Warp{Lanes: s.block.Launch.WarpLanes(warp)}
-		}
-		positions = append(positions, simt.Position{Block: s.Block().Index, Warp: warp, Lanes: state.Lanes, At: abi.Point(state.Site)})
-	}
-	return positions
 }

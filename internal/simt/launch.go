@@ -75,7 +75,10 @@ func (l *Launch) LocalSize() uint32 {
 }
 
 // Constant returns a special value that is the same throughout the launch: one from ir.BlockDimX on.
-func (l *Launch) Constant(kind ir.SpecialKind) uint32 {
+func (l *Launch) Constant(kind ir.SpecialKind) uint32 { return l.Constants()[kind] }
+
+// Constants returns all of those, by kind.
+func (l *Launch) Constants() [ir.SpecialCount]uint32 {
 	var explicit uint32
 	if l.ExplicitCluster {
 		explicit = 1
@@ -87,5 +90,5 @@ func (l *Launch) Constant(kind ir.SpecialKind) uint32 {
 		ir.ExplicitCluster: explicit, ir.DynamicShared: l.DynamicShared, ir.LocalLimit: l.LocalSize(),
 		ir.SMCount: l.SMCount, ir.GridID: l.ID,
 		ir.WorkspaceLow: uint32(l.Workspace), ir.WorkspaceHigh: uint32(l.Workspace >> 32),
-	}[kind]
+	}
 }

@@ -12,13 +12,17 @@ import (
 const (
 	EntrySymbol = "heddle_run"   // Status(*Context)
 	NeedsSymbol = "heddle_needs" // Needs
+	SitesSymbol = "heddle_sites" // [Needs.Sites]uint64: where each suspension is
 )
 
 // Needs says how much memory a compiled kernel's Context must point to.
 type Needs struct {
-	FrameSize uint64 // bytes for each warp
-	Regions   uint64
-	Exchange  uint64 // values
+	FrameSize  uint64 // bytes for each warp, and for one more
+	WarpOffset uint64 // of the Warp in a frame
+	Regions    uint64
+	Exchange   uint64 // values
+	Sites      uint64
+	Strips     uint64 // nonzero if it runs strips, and not blocks
 }
 
 // Status is why generated code returned.
@@ -27,7 +31,7 @@ type Status uint32
 // The statuses.
 const (
 	Done      Status = iota
-	Suspended        // no warp is runnable, and some are in Polling or Waiting
+	Suspended        // each warp has had a turn, and some are in Polling, Waiting or Held
 	Stopped
 	Failed // a request failed
 )
@@ -53,17 +57,24 @@ func Point(site uint64) ir.Point { return ir.Point{Block: int32(site >> 32), Ins
 // Region is a simt.Region that the garbage collector does not look at.
 type Region struct{ Start, Size, Host uint64 }
 
-// Warp is the state of a warp that is not running.
+// Warp is the state of a warp. It lies in the warp's frame, among the values that outlive a suspension.
 type Warp struct {
-	Site          uint64
-	Resume        uint32 // numbers the suspension that it is in; 0 before it starts
-	Lanes         uint32
+	Resume        uint32 // where it goes when its turn comes
+	Lanes         uint32 // that are suspended
+	Index         uint32
 	Holding       uint32 // while it polls: the lanes that are held up behind it, and could be what it waits for
 	Left          uint32 // the lanes handed to the interpreter
 	Barrier       uint32 // with Ticket, what it is waiting for
 	Ticket, Votes uint32
-	_             [28]byte // so that a shift finds it
 }
+
+// The values of Warp.Resume. A kernel with no suspension leaves every warp at Start.
+const (
+	Start     uint32 = iota
+	Idle             // it has ended, or is held
+	Last             // this is the frame after the last warp's
+	FirstSite        // and so on, for each suspension
+)
 
 // Context is the state of a slot. The kernel's parameters follow it, and then its regions.
 type Context struct {
@@ -71,21 +82,30 @@ type Context struct {
 	Address, Index simt.Lanes
 	Data, Terms    [4]simt.Lanes
 
-	Warps [simt.MaxWarps]Warp
-
 	Shared, Local, Param Region // Local is thread 0's
 	Host, Slot           uint64 // the function that takes requests, and the Go slot that it serves
 	Stop                 uint64 // *uint32
-	Frames               uint64
+	Frames               uint64 // *Warp, the first
 	Exchange             uint64 // *[]simt.Lanes
 	Symbols              uint64 // *[]uint64
 	Remaining            uint64 // blocks, with the one that is running
 	Special              [ir.SpecialCount]uint32
 
-	// A warp that has not finished is running or in one of these sets.
-	Runnable, AtBarrier, Polling, Waiting uint32
+	// A warp that has not ended, and is in none of these sets, is running or at the barrier.
+	Polling, Waiting, Held uint32
+	Alive                  uint32 // how many have not ended
 
-	Running      uint32 // the warp
+	// A strip is the threads of one Row of Run blocks that are side by side. It is Width threads long.
+	Row, Run, Width uint32
+
+	Turned, Turning uint32 // a warp has given way within a loop: in this round, and in the last
+	Streamed        uint64 // bytes stored that could have gone past the cache
+	Caching         uint64 // nonzero while they should not
+
+	Site  uint64 // with Lanes, where the running warp was stopped
+	Lanes uint32
+
+	Running      uint32 // the warp, when the host is called
 	Votes, Tally uint32 // of the barrier that warps are reaching, and of the last one
 	Yields       uint32
 	Evicting     uint32

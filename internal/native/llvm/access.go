@@ -20,14 +20,15 @@ type memoryOp struct {
 	align    int64
 	volatile bool
 	returns  bool
-	first    int // the scratch vector of its first element
+	first    int       // the scratch vector of its first element
+	uniform  []operand // those of the values to write that are scalars, and so not in scratch memory
 }
 
 func describe(v *ssa.Value) memoryOp {
 	mem := v.Instr.Mem
 	m := memoryOp{
 		op: v.Op, space: mem.Space, combine: ir.Combine(v.Aux), size: int64(mem.Size), elements: vector.Elements(v),
-		align: vector.Width(v), volatile: mem.Order != ir.Weak && mem.Space < ir.Shared, returns: v.Op == ir.Load || v.Type != ir.Void,
+		align: vector.Alignment(v), volatile: mem.Order != ir.Weak && mem.Space < ir.Shared, returns: v.Op == ir.Load || v.Type != ir.Void,
 	}
 	if len(v.Address.Merged) > 0 {
 		m.elements = len(v.Address.Merged)
@@ -79,6 +80,9 @@ func (a *access) write() []operand {
 	layout := a.address.Layout
 	if layout == nil || slices.ContainsFunc(layout.Offset[:], func(offset uint64) bool { return int64(offset)%a.align != 0 }) {
 		return a.throughHelper(true)
+	}
+	if a.space == ir.Local && a.plan.Interleaved && layout.Uniform() && a.op != ir.Atomic {
+		return a.byLayout(nil, a.interleaved)
 	}
 	if a.space != ir.Local {
 		if chunks := a.findLoadChunks(); chunks != nil {
@@ -134,49 +138,77 @@ func (a *access) byLayout(also *operand, fast func(starts []operand) []operand) 
 		starts[group], inside = a.locate(group)
 		ok = a.binary("and", ok, inside)
 	}
-	return a.either(ok, likely, func() []operand { return fast(starts) }, func() []operand { return a.throughHelper(guessed) })
+	// Shared memory is small enough that the lanes which sit an access out are often past its ends.
+	hopeful := guessed || a.space == ir.Shared && !a.address.Layout.Uniform()
+	quick, slow := func() []operand { return fast(starts) }, func() []operand { return a.throughHelper(hopeful) }
+	if a.op == ir.Load && !a.v.Varying && !a.asScalar[a.v] && a.size >= 4 && ok.name != "-1" {
+		return a.eitherBroadcast(ok, quick, slow)
+	}
+	return a.either(ok, likely, quick, slow)
+}
+
+// eitherBroadcast is either for scalars that only vectors use. A CPU broadcasts as it loads for nothing, but LLVM
+// sees that only within an arm.
+func (w *function) eitherBroadcast(cond operand, ifTrue, ifFalse func() []operand) []operand {
+	filling := func(arm func() []operand) func() []operand {
+		return func() []operand {
+			results := arm()
+			for i, o := range results {
+				lanes := int(w.registerBits / o.kind.bits())
+				results[i] = w.permute(w.insert(undefined(kind{o.kind.element, lanes}), o, 0), lanes, func(int) int { return 0 })
+			}
+			return results
+		}
+	}
+	results := w.either(cond, likely, filling(ifTrue), filling(ifFalse))
+	for i, register := range results {
+		results[i] = w.laneOf(register, word(0))
+		w.broadcasts[results[i]] = register
+	}
+	return results
 }
 
 // throughHelper calls a helper that works out each lane's exact address. If hopeful, it tests them together first.
 func (a *access) throughHelper(hopeful bool) []operand {
-	terms, sites := a.address.Terms, a.address.Merged
-	if sites == nil {
-		sites = []ir.Point{a.v.At}
+	s := scattered{memoryOp: a.memoryOp, address: a.address, region: a.region(), mask: a.mask}
+	s.base = a.with("add", a.use(a.address.Base), uint64(a.address.Offset))
+	for _, at := range a.address.Merged {
+		s.sites = append(s.sites, siteOf(at))
 	}
-	args := []operand{a.region(), a.mask, a.with("add", a.use(a.address.Base), uint64(a.address.Offset))}
-	for _, at := range sites {
-		args = append(args, siteOf(at))
+	if s.sites == nil {
+		s.sites = []operand{siteOf(a.v.At)}
 	}
-	for i, term := range terms {
-		if term.Value.Op == ssa.Spread {
-			args = append(args, a.useAll(term.Value.Args)...)
+	for i, term := range a.address.Terms {
+		if s.starts = append(s.starts, nil); term.Value.Op == ssa.Spread {
+			s.starts[i] = a.useAll(term.Value.Args)
 		} else {
 			a.store(a.vector(term.Value), a.termScratch(i))
 		}
 	}
 	for i, value := range a.values {
-		a.store(a.splat(value), a.data(i))
-	}
-	a.helper(args, func(h *function, params []operand) {
-		lanes := scattered{function: h, memoryOp: a.memoryOp, region: params[0], mask: params[1], base: params[2], terms: terms}
-		lanes.sites, params = params[3:][:len(sites)], params[3+len(sites):]
-		for i, term := range terms {
-			if n := len(term.Value.Args); term.Value.Op == ssa.Spread {
-				lanes.vectors, params = append(lanes.vectors, h.spread(term.Value.Layout, params[:n])), params[n:]
-			} else {
-				lanes.vectors = append(lanes.vectors, h.load(perLane(integerOf(term.Value.Type)), h.termScratch(i)))
-			}
+		if s.uniform = append(s.uniform, operand{}); value.kind.lanes == 0 {
+			s.uniform[i] = value
+		} else {
+			a.store(value, a.data(i))
 		}
-		lanes.write(hopeful)
-	})
+	}
+	a.noteRunning()
+	if s.function = a.function; hopeful {
+		s.call(a.mask.name == "-1", scattered.hopefully)
+	} else {
+		s.call(false, scattered.laneByLane)
+	}
 
 	var results []operand
 	for i := 0; a.returns && i < a.elements; i++ {
+		var result operand
 		if a.v.Varying {
-			results = append(results, a.load(perLane(a.register()), a.data(i)))
+			result = a.load(perLane(a.register()), a.data(i))
 		} else {
-			results = append(results, a.load(scalar(a.register()), a.atLane(a.data(i), a.register(), a.firstLane(a.mask))))
+			result = a.load(scalar(a.register()), a.atLane(a.data(i), a.register(), a.firstLane(a.mask)))
 		}
+		// A lane that loaded nothing must still be within the range that addresses made from it rely on.
+		results = append(results, a.with("and", result, 1<<(8*a.size)-1))
 	}
 	return results
 }

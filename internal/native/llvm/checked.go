@@ -3,13 +3,7 @@ package llvm
 import (
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/abi"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
-
-// threadOf numbers a lane of the running warp within its block.
-func (w *function) threadOf(lane operand) operand {
-	return w.binary("add", lane, w.with("mul", w.get(w.ctx("Running")), simt.WarpSize))
-}
 
 // checkedLanes does an access at an offset from the addresses in scratch memory, one lane at a time. It asks the host
 // about each lane that is not in the region, and stops at the first that the host refuses.
@@ -27,7 +21,7 @@ func (w *function) checkedLanes(m memoryOp, region, site, mask, offset operand) 
 				return h.cast("inttoptr", host, pointer)
 			}
 			elsewhere := ask
-			if m.space == ir.Generic && m.op != ir.Atomic {
+			if m.space == ir.Generic && m.op != ir.Atomic && !h.plan.Interleaved {
 				elsewhere = func() operand {
 					return h.locateLane(m, ir.Local, h.ctx("Local").address, h.with("sub", address, ir.LocalWindow), lane, ask)
 				}
@@ -44,7 +38,7 @@ func (w *function) locateLane(m memoryOp, space ir.Space, region, address, lane 
 	offset := w.binary("sub", address, b.start)
 	return w.either(w.holds(b, address, offset, m.width(), m.align), likely, func() []operand {
 		if space == ir.Local {
-			offset = w.binary("add", offset, w.binary("mul", w.resize(w.threadOf(lane), i64), b.size))
+			offset = w.localOffset(offset, lane, b.size)
 		}
 		return []operand{w.offset(b.host, offset)}
 	}, func() []operand { return []operand{elsewhere()} })[0]
@@ -53,7 +47,12 @@ func (w *function) locateLane(m memoryOp, space ir.Space, region, address, lane 
 // oneLane does one lane's access at a host address, with its values in scratch memory.
 func (w *function) oneLane(m memoryOp, p, lane operand) {
 	scratch := func(i int) operand { return w.atLane(w.data(m.first+i), m.register(), lane) }
-	value := func(i int) operand { return w.load(scalar(m.register()), scratch(i)) }
+	value := func(i int) operand {
+		if i < len(m.uniform) && m.uniform[i].name != "" {
+			return m.uniform[i]
+		}
+		return w.load(scalar(m.register()), scratch(i))
+	}
 	if m.op == ir.Atomic {
 		operands := []operand{value(0)}
 		if m.combine == ir.CompareSwap {

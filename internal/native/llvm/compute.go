@@ -16,7 +16,11 @@ func (g *generator) compute(v *ssa.Value) operand {
 		if kind := ir.SpecialKind(v.Aux); kind != ir.Warp {
 			return g.get(g.special(kind))
 		}
-		return runningWarp()
+		return g.get(g.warpField("Index"))
+	case ssa.Row:
+		return g.get(g.ctx("Row"))
+	case ssa.Width:
+		return g.get(g.ctx("Width"))
 	case ir.Symbol:
 		return g.load(scalar(i64), g.offset(g.getPointer(g.ctx("Symbols")), long(8*int64(v.Aux))))
 	case ssa.Spread:

@@ -60,6 +60,7 @@ func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
 	}
 	for _, c := range chunks {
 		p := a.offset(starts[c.group], long(c.first))
+		a.prefetch(p, c.last-c.first+a.width())
 		if c.first == c.last {
 			for i, element := range a.loadLane(a.memoryOp, p) {
 				switch {
@@ -92,6 +93,17 @@ func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
 	}
 	return results
 }
+
+// prefetch asks for what a load of the span bytes at p will want next time.
+func (a *access) prefetch(p operand, span int64) {
+	for offset := int64(0); a.address.Ahead != nil && offset < span; offset += cacheLine {
+		const read, keep, data = 0, 3, 1
+		line := a.offset(a.offset(p, a.use(a.address.Ahead)), long(offset))
+		a.intrinsic("prefetch"+p.kind.suffix(), scalar("void"), line, word(read), word(keep), word(data))
+	}
+}
+
+const cacheLine = 64
 
 // merge returns old with some lanes taken from another vector.
 func (w *function) merge(old operand, lanes []int, from operand) operand {
@@ -138,7 +150,13 @@ func (a *access) storeRuns(starts []operand, runs []chunk) {
 		return nil
 	}
 	whole := func() []operand {
-		return each(func(values, to operand, _ chunk) { a.storeAs(a.qualifier(), values, to) })
+		return each(func(values, to operand, _ chunk) {
+			if a.address.Streams && len(runs) == 1 {
+				a.stream(values, to)
+			} else {
+				a.storeAs(a.qualifier(), values, to)
+			}
+		})
 	}
 	if a.mask.name == "-1" || a.canStoreRuns() != nil {
 		whole()
@@ -152,8 +170,19 @@ func (a *access) storeRuns(starts []operand, runs []chunk) {
 	})
 }
 
+// stream stores whole cache lines, without reading them first once the launch is known to store too much to keep.
+// The locked instruction that ends a launch also completes such stores.
+func (a *access) stream(values, to operand) {
+	a.update(a.ctx("Streamed"), "add", long(int64(values.kind.lanes)*a.size))
+	misfit := a.with("and", a.binary("or", a.cast("ptrtoint", to, i64), a.get(a.ctx("Caching"))), cacheLine-1)
+	a.ifElse(a.isSet(misfit), unknown, func() { a.store(values, to) }, func() {
+		// Volatile keeps LLVM from merging the two arms.
+		a.do("store volatile %s, %s, align %d, !nontemporal !{i32 1}", values, to, cacheLine)
+	})
+}
+
 func (a *access) storeMasked(values, to, lanes operand) {
-	if a.space == ir.Shared {
+	if a.space >= ir.Shared {
 		// No other CPU thread can see this memory, and blending is much quicker than a masked store on some CPUs.
 		a.store(a.define(values.kind, "select %s, %s, %s", lanes, values, a.load(values.kind, to)), to)
 		return

@@ -1,8 +1,6 @@
 package llvm
 
 import (
-	"unsafe"
-
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/abi"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
@@ -14,139 +12,121 @@ const (
 	failed   = "failed"
 )
 
-// yieldsPerTurn is how long a warp polls before the others run. A compare-and-swap loop seldom needs as many.
-const yieldsPerTurn = 64
-
-func runningWarp() operand { return operand{scalar(i32), "%warp"} }
-
-// driver writes the loop over blocks and their warps. Each warp runs until it suspends or ends.
+// driver writes the loop over blocks or strips.
 func (g *generator) driver() {
 	g.begin("entry")
 	g.do("%%shared = load ptr, %s", fieldOf[abi.Region](g.function, g.ctx("Shared").address, "Host").address)
-	g.jump(nextWarp)
-
-	g.begin(nextWarp)
-	runnable := g.get(g.ctx("Runnable"))
-	g.branch(g.isSet(runnable), unknown, "pick", "round")
-
-	g.begin("pick")
-	g.do("%%warp = bitcast %s to i32", g.firstLane(runnable))
-	g.set(g.ctx("Runnable"), g.binary("and", runnable, g.with("sub", runnable, 1)))
-	g.set(g.ctx("Running"), runningWarp())
-	frameOffset := g.with("add", g.with("mul", g.resize(runningWarp(), i64), uint64(g.frame.size())), uint64(g.frame.middle()))
-	g.do("%%frame = getelementptr i8, %s, %s", g.getPointer(g.ctx("Frames")), frameOffset)
-	g.do("switch %s, label %%%s [", g.get(g.warpField("Resume")), labelOf(g.f.Blocks[0]))
-	for i, label := range g.resumes {
-		g.do("i32 %d, label %%%s", i+1, label)
+	g.do("%%first = load ptr, %s", g.ctx("Frames").address)
+	if g.warp = firstWarp(); g.f.Strip > 0 {
+		g.driveStrips()
+	} else {
+		g.driveBlocks()
 	}
-	g.do("]")
-
-	g.begin("round")
-	g.endRound()
-	g.nextBlock()
-
 	for label, status := range []abi.Status{abi.Done, abi.Suspended, abi.Failed} {
 		g.begin([]string{"done", "suspended", failed}[label])
 		g.exit(status)
 	}
+	g.resumptions()
 }
 
-// endRound goes on if every warp has ended. It releases the barrier if every other warp is there.
-func (g *generator) endRound() {
-	g.jumpIf(g.isSet(g.binary("or", g.get(g.ctx("Polling")), g.get(g.ctx("Waiting")))), "suspended")
-	if len(g.resumes) == 0 {
-		return
-	}
-	atBarrier := g.get(g.ctx("AtBarrier"))
-	g.branch(g.isSet(atBarrier), unknown, "release", "ended")
-	g.begin("release")
-	g.set(g.ctx("Runnable"), atBarrier)
-	g.set(g.ctx("AtBarrier"), word(0))
-	g.set(g.ctx("Tally"), g.get(g.ctx("Votes")))
-	g.set(g.ctx("Votes"), word(0))
-	g.jump(nextWarp)
+func firstWarp() operand { return operand{scalar(pointer), "%first"} }
+
+// driveBlocks runs rounds, in which each warp runs until it suspends or ends. So a round ends at a barrier.
+func (g *generator) driveBlocks() {
+	g.jump("round")
+	g.begin("round")
+	g.carryTo("pick")
+	g.jump("pick")
+	g.dispatch("ended")
+
 	g.begin("ended")
+	g.warp = firstWarp()
+	stalled := g.get(g.ctx("Polling"))
+	if len(g.suspensions) > 0 {
+		stalled = g.binary("or", stalled, g.binary("or", g.get(g.ctx("Waiting")), g.get(g.ctx("Held"))))
+	}
+	g.jumpIf(g.isSet(stalled), "suspended")
+	if len(g.suspensions) > 0 {
+		g.branch(g.isSet(g.get(g.ctx("Alive"))), unknown, "again", "empty")
+		g.begin("again")
+		g.openBarrier()
+		g.jump("round")
+		g.begin("empty")
+	}
+	g.passBlocks(word(1), "block")
+
+	g.begin("block")
+	for i := 0; len(g.suspensions) > 0 && i < g.f.Warps(); i++ {
+		g.set(fieldOf[abi.Warp](g.function, g.warpAfter(firstWarp(), i), "Resume"), word(uint64(abi.Start)))
+	}
+	g.set(g.ctx("Alive"), word(uint64(g.f.Warps())))
+	g.goTo(abi.Start)
 }
 
-func (g *generator) nextBlock() {
-	g.jumpIf(g.test("eq", g.update(g.ctx("Remaining"), "sub", long(1)), 0), "done")
-	g.set(g.ctx("Runnable"), word(1<<g.f.Warps()-1))
+// openBarrier counts the barrier's votes, unless a warp has yet to reach it.
+func (g *generator) openBarrier() {
+	behind := word(0)
+	if g.takesTurns {
+		behind = g.get(g.ctx("Turned"))
+		g.set(g.ctx("Turning"), behind)
+		g.set(g.ctx("Turned"), word(0))
+	}
+	if g.votes {
+		g.when(g.test("eq", behind, 0), unknown, func() {
+			g.set(g.ctx("Tally"), g.get(g.ctx("Votes")))
+			g.set(g.ctx("Votes"), word(0))
+		})
+	}
+}
+
+// passBlocks moves on by some blocks of one row of the grid, and goes to label if any remain.
+func (g *generator) passBlocks(count operand, label string) {
+	g.jumpIf(g.test("eq", g.update(g.ctx("Remaining"), "sub", g.resize(count, i64)), 0), "done")
 	for axis := range ir.SpecialKind(3) {
 		index, carry := g.special(ir.BlockX+axis), g.newLabel()
-		inRange := g.compare("icmp ult", g.update(index, "add", word(1)), g.get(g.special(ir.GridDimX+axis)))
-		g.branch(inRange, unknown, nextWarp, carry)
+		inRange := g.compare("icmp ult", g.update(index, "add", count), g.get(g.special(ir.GridDimX+axis)))
+		g.branch(inRange, unknown, label, carry)
 		g.begin(carry)
 		g.set(index, word(0))
+		count = word(1)
 	}
 	g.jump("done")
 }
 
-// warpField returns a field of the running warp's abi.Warp.
-func (g *generator) warpField(name string) field {
-	offset := g.with("mul", g.resize(runningWarp(), i64), uint64(unsafe.Sizeof(abi.Warp{})))
-	return fieldOf[abi.Warp](g.function, g.offset(g.ctx("Warps").address, offset), name)
-}
+// driveStrips runs each warp of each row of each strip to its end, all in one frame.
+func (g *generator) driveStrips() {
+	g.jump("strip")
+	g.begin("strip")
+	beside := g.binary("sub", g.get(g.special(ir.GridDimX)), g.get(g.special(ir.BlockX)))
+	run := g.resize(g.lanewise("umin", g.get(g.ctx("Remaining")), long(int64(g.f.Strip))), i32)
+	run = g.lanewise("umin", run, beside)
+	g.set(g.ctx("Run"), run)
+	g.set(g.ctx("Width"), g.with("mul", run, uint64(g.f.Shape.X)))
+	g.set(g.ctx("Row"), word(0))
+	g.jump("row")
 
-func (g *generator) notePosition(v *ssa.Value) {
-	g.set(g.warpField("Site"), siteOf(v.At))
-	g.set(g.warpField("Lanes"), g.use(v.Mask))
-}
+	g.begin("row")
+	g.set(g.warpField("Index"), word(0))
+	g.goTo(abi.Start)
 
-// suspend puts the warp in one of the context's sets, and goes on when it is next run.
-func (g *generator) suspend(v *ssa.Value, set string) {
-	resume := g.newLabel()
-	g.resumes = append(g.resumes, resume)
-	g.notePosition(v)
-	g.set(g.warpField("Resume"), word(uint64(len(g.resumes))))
-	g.update(g.ctx(set), "or", g.binary("shl", word(1), runningWarp()))
-	g.jump(nextWarp)
-	g.begin(resume)
-	g.forget(0)
-}
+	g.begin(nextWarp)
+	covered := g.with("shl", g.update(g.warpField("Index"), "add", word(1)), 5)
+	g.carryTo(resumeLabel(abi.Start))
+	g.branch(g.compare("icmp ult", covered, g.get(g.ctx("Width"))), unknown, resumeLabel(abi.Start), "ended")
 
-func (g *generator) finishWarp() {
-	if len(g.resumes) > 0 {
-		g.set(g.warpField("Resume"), word(0))
-	}
-	g.jump(nextWarp)
-}
-
-func (g *generator) barrier(v *ssa.Value) {
-	if len(v.Args) > 0 {
-		g.update(g.ctx("Votes"), "add", g.use(v.Args[0]))
-	}
-	g.suspend(v, "AtBarrier")
-	if v.Type != ir.Void {
-		g.record(v, g.get(g.ctx("Tally")))
-	}
-}
-
-func (g *generator) arrive(v *ssa.Value) {
-	id, threads := g.firstActive(v, v.Args[0]), g.firstActive(v, v.Args[1])
-	packed := g.binary("or", g.with("shl", g.resize(id, i64), 32), g.resize(threads, i64))
-	g.record(v, g.resize(g.ask(abi.Arrive, v, packed, g.resize(g.use(v.Args[2]), i64)), i32))
-}
-
-func (g *generator) wait(v *ssa.Value) {
-	g.set(g.warpField("Barrier"), g.firstActive(v, v.Args[0]))
-	g.set(g.warpField("Ticket"), g.firstActive(v, v.Args[1]))
-	g.suspend(v, "Waiting")
-	if v.Type != ir.Void {
-		g.record(v, g.get(g.warpField("Votes")))
-	}
-}
-
-func (g *generator) yield(v *ssa.Value) {
-	turnIsOver := g.test("eq", g.with("and", g.update(g.ctx("Yields"), "add", word(1)), yieldsPerTurn-1), 0)
-	g.when(turnIsOver, unlikely, func() {
-		g.set(g.warpField("Holding"), g.use(v.Args[0]))
-		g.suspend(v, "Polling")
-	})
+	g.begin("ended")
+	g.jumpIf(g.isSet(g.get(g.ctx("Polling"))), "suspended")
+	rows := uint64(g.f.Shape.Y * g.f.Shape.Z)
+	g.branch(g.test("ult", g.update(g.ctx("Row"), "add", word(1)), rows), unknown, "row", "empty")
+	g.begin("empty")
+	g.passBlocks(g.get(g.ctx("Run")), "strip")
 }
 
 func (g *generator) checkpoint(v *ssa.Value) {
 	g.when(g.isSet(g.loadAs("volatile", scalar(i32), g.getPointer(g.ctx("Stop")))), unlikely, func() {
-		g.notePosition(v)
+		g.set(g.ctx("Site"), siteOf(v.At))
+		g.set(g.ctx("Lanes"), g.use(v.Mask))
+		g.noteRunning()
 		g.exit(abi.Stopped)
 		g.begin(g.newLabel())
 	})

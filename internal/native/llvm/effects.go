@@ -31,6 +31,10 @@ func (g *generator) perform(v *ssa.Value) {
 		g.wait(v)
 	case ir.Yield:
 		g.yield(v)
+	case ssa.Turn:
+		g.turn(v)
+	case ssa.InOrder:
+		g.inOrder(v)
 	case ssa.Checkpoint:
 		g.checkpoint(v)
 	case ir.Service:
@@ -51,6 +55,7 @@ func (g *generator) perform(v *ssa.Value) {
 
 // ask makes a request for the lanes of v, and ends the launch if it fails.
 func (g *generator) ask(r abi.Request, v *ssa.Value, a, b operand) operand {
+	g.noteRunning()
 	answer := g.request(r, siteOf(v.At), g.use(v.Mask), a, b)
 	g.jumpIf(g.test("eq", answer, 0), failed)
 	return answer

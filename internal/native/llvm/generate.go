@@ -6,6 +6,7 @@ package llvm
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,7 @@ import (
 // generator writes the function that runs a kernel's blocks.
 type generator struct {
 	*function
+	suspender
 	f *ssa.Func
 
 	defined map[*ssa.Value]operand
@@ -29,17 +31,17 @@ type generator struct {
 	hulls    map[hullKey]*hull
 	spilled  map[*ssa.Value]bool
 	frame    frame
-	resumes  []string // the label after each suspension
-	exchange int      // the most values that pass to or from the host at once
+	asScalar map[*ssa.Value]bool // some scalar is made from it
+	exchange int                 // the most values that pass to or from the host at once
 }
 
 // Generate returns a module that defines the symbols of package abi for a linear function.
 func Generate(f *ssa.Func, target Target) string {
-	m := &module{Target: target, declared: map[string]bool{}, helpers: map[string]string{}}
+	m := &module{Target: target, plan: f.Plan, declared: map[string]bool{}, helpers: map[string]string{}}
 	g := &generator{
-		function: &function{module: m}, f: f,
+		function: &function{module: m, broadcasts: map[operand]operand{}}, suspender: newSuspender(f), f: f, asScalar: findScalarUses(f),
 		defined: map[*ssa.Value]operand{}, results: map[*ssa.Value][]operand{}, atHand: map[*ssa.Value]operand{},
-		incoming: map[*ssa.Value][]string{}, spilled: findSpills(f), frame: frame{offsets: map[*ssa.Value]int64{}},
+		incoming: map[*ssa.Value][]string{}, spilled: findSpills(f), frame: newFrame(),
 	}
 	g.afterArm = func() func() {
 		kept := len(g.atHandOrder)
@@ -56,17 +58,50 @@ func Generate(f *ssa.Func, target Target) string {
 	g.driver()
 	for i, b := range f.Blocks {
 		g.begin(labelOf(b))
+		if i > 0 && len(g.suspensions) > 0 {
+			g.receive(labelOf(b))
+		}
 		for _, phi := range b.Phis {
 			g.do("%s = phi %s %s", phiName(phi), g.kindOf(phi), strings.Join(g.incoming[phi], ", "))
 		}
 		g.out.WriteString(bodies[i].String())
 	}
 	g.do("}")
-	g.do("@%s = constant [3 x i64] [i64 %d, i64 %d, i64 %d]", abi.NeedsSymbol, g.frame.size(), f.Regions, g.exchange)
+	g.table(abi.NeedsSymbol, g.frame.size(), g.frame.middle(), int64(f.Regions), int64(g.exchange), int64(len(g.suspensions)), int64(f.Strip))
+	var sites []int64
+	for _, v := range g.suspensions {
+		sites = append(sites, int64(abi.Site(v.At)))
+	}
+	g.table(abi.SitesSymbol, append(sites, 0)...) // never empty
 	g.do("attributes #0 = { nounwind %s }", target.attributes)
 	g.do(`!0 = !{!"branch_weights", i32 2000, i32 1}`)
 	g.do(`!1 = !{!"branch_weights", i32 1, i32 2000}`)
-	return m.text.String() + g.out.String()
+	g.do(`!2 = !{!"branch_weights", i32 7, i32 1}`)
+	return fmt.Sprintf("%%Frame = type [%d x i8]\n%s%s", g.frame.size(), &m.text, g.out)
+}
+
+func (g *generator) table(symbol string, values ...int64) {
+	words := make([]operand, len(values))
+	for i, value := range values {
+		words[i] = long(value)
+	}
+	g.do("@%s = constant [%d x i64] [%s]", symbol, len(words), list(words))
+}
+
+func findScalarUses(f *ssa.Func) map[*ssa.Value]bool {
+	used := map[*ssa.Value]bool{}
+	for _, b := range f.Blocks {
+		for _, v := range slices.Concat(b.Phis, b.Values) {
+			for place := range v.Operands() {
+				if operand := *place; !v.Varying && v.Op != ssa.Result || !v.Pure() && v.Op != ssa.Result || v.Op == ssa.Spread {
+					if used[operand] = true; operand.Op == ssa.Result {
+						used[operand.Args[0]] = true
+					}
+				}
+			}
+		}
+	}
+	return used
 }
 
 func labelOf(b *ssa.Block) string { return "b" + strconv.Itoa(b.Index) }
@@ -74,7 +109,10 @@ func labelOf(b *ssa.Block) string { return "b" + strconv.Itoa(b.Index) }
 func phiName(phi *ssa.Value) string { return "%phi" + strconv.Itoa(phi.ID) }
 
 func (g *generator) block(b *ssa.Block) {
-	g.label = labelOf(b)
+	g.label, g.warp, g.origins = labelOf(b), warpAt(resumeLabel(abi.Start)), g.originsAt[b.Index]
+	if b.Index > 0 && len(g.suspensions) > 0 {
+		g.warp = warpAt(g.label)
+	}
 	g.forget(0)
 	for _, phi := range b.Phis {
 		g.record(phi, operand{g.kindOf(phi), phiName(phi)})
@@ -93,6 +131,9 @@ func (g *generator) block(b *ssa.Block) {
 	}
 	for _, s := range b.Succs {
 		g.feedPhis(b, s)
+	}
+	for _, s := range b.Succs {
+		g.carryTo(labelOf(s))
 	}
 	switch {
 	case len(b.Succs) == 0:
@@ -138,7 +179,7 @@ func (g *generator) record(v *ssa.Value, o operand) {
 }
 
 func (g *generator) slot(v *ssa.Value) operand {
-	return g.offset(operand{scalar(pointer), "%frame"}, long(g.frame.offsetOf(v, g.kindOf(v))))
+	return g.offset(g.warp, long(g.frame.offsetOf(v, g.kindOf(v))))
 }
 
 func (g *generator) keep(v *ssa.Value, o operand) operand {

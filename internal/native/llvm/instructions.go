@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // splat copies a scalar to every lane. It leaves a vector as it is.
@@ -15,6 +17,9 @@ func (w *function) splat(o operand) operand {
 	k := perLane(o.kind.element)
 	if n, err := strconv.ParseInt(o.name, 10, 64); err == nil {
 		return constant(k, uint64(n))
+	}
+	if register, ok := w.broadcasts[o]; ok {
+		return w.permute(register, simt.WarpSize, func(lane int) int { return lane % register.kind.lanes })
 	}
 	one := w.insert(undefined(k), o, 0)
 	return w.define(k, "shufflevector %s, %s, %s", one, undefined(k), constant(perLane(i32), 0))
@@ -38,7 +43,7 @@ func (w *function) binary(op string, a, b operand) operand {
 	switch isZero := b.name == "0" || b.name == "zeroinitializer"; {
 	case op == "and" && a.name == "-1", op == "and" && isZero:
 		return b
-	case op == "and" && b.name == "-1", isZero && (op == "add" || op == "sub"):
+	case op == "and" && b == constant(b.kind, ^uint64(0)), isZero && (op == "add" || op == "sub" || op == "lshr"):
 		return a
 	}
 	return w.define(a.kind, "%s %s, %s", op, a, b.name)
@@ -158,8 +163,8 @@ func (w *function) fromBits(mask operand) operand {
 	if w.MaskRegisters || mask.name == "-1" {
 		return w.define(perLane(i1), "bitcast %s to %s", mask, perLane(i1))
 	}
-	own := constants(perLane(i32), func(lane int) uint64 { return 1 << lane })
-	return w.compare("icmp eq", w.binary("and", mask, own), own)
+	toSign := constants(perLane(i32), func(lane int) uint64 { return uint64(31 - lane) })
+	return w.test("slt", w.binary("shl", mask, toSign), 0)
 }
 
 // offset adds bytes to a pointer.

@@ -2,63 +2,69 @@ package llvm
 
 import (
 	"math"
+	"math/bits"
+	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
-// scattered writes a helper for an access whose lanes may be anywhere.
+// scattered writes helpers for an access whose lanes may be anywhere.
 type scattered struct {
 	*function
 	memoryOp
+	address            *ssa.Address
 	region, mask, base operand
 	sites              []operand
-	terms              []ssa.Term
-	vectors            []operand // of the terms
+	starts             [][]operand // of each term that is an ssa.Spread; the others are in scratch memory
 }
 
-// maxScale is the largest element that is indexed in 32-bit lanes.
-const maxScale = 1 << 20
-
-func (s scattered) write(hopeful bool) {
-	if len(s.terms) == 0 {
-		s.terms, s.vectors = []ssa.Term{{Extend: ir.SExt, Scale: 1}}, []operand{constant(perLane(i32), 0)}
+// call passes the access to a helper that body writes. A helper that knows that all lanes are active is of use to no
+// access with fewer.
+func (s scattered) call(allLanes bool, body func(scattered)) {
+	s.sites, s.uniform, s.starts = slices.Clone(s.sites), slices.Clone(s.uniform), slices.Clone(s.starts)
+	places := []*operand{&s.region, &s.base}
+	if !allLanes {
+		places = append(places, &s.mask)
 	}
-	if hopeful {
-		locate, scale := s.byAddress, int64(1)
-		if len(s.terms) == 1 && s.terms[0].Extend != ir.Invalid && s.terms[0].Scale-1 < maxScale {
-			locate, scale = s.byIndex, int64(s.terms[0].Scale)
-		}
-		region := s.boundsOf(s.space, s.region)
-		host, index, ok := locate(region)
-		s.when(ok, likely, func() {
-			if s.space == ir.Local { // whose addresses are never scaled
-				thread := s.resize(s.threadOf(laneNumbers(i32)), index.kind.element)
-				index = s.binary("add", index, s.binary("mul", thread, s.resize(region.size, index.kind.element)))
+	lists := [][]operand{s.uniform, s.sites}
+	for i := range s.starts {
+		s.starts[i] = slices.Clone(s.starts[i])
+		lists = append(lists, s.starts[i])
+	}
+	for _, list := range lists {
+		for i := range list {
+			if list[i].name != "" {
+				places = append(places, &list[i])
 			}
-			s.unchecked(host, index, scale)
-			s.leaveHelper()
-		})
+		}
 	}
-	s.store(s.addresses(), s.ctx("Address").address)
-	if len(s.sites) == 1 {
-		s.checkedLanes(s.memoryOp, s.region, s.sites[0], s.mask, long(0))
-		return
+	args := make([]operand, len(places))
+	for i, place := range places {
+		args[i] = *place
 	}
-	// Loads that were merged fault each on its own line.
-	one := s.memoryOp
-	one.elements = 1
-	for i, site := range s.sites {
-		one.first = i
-		s.checkedLanes(one, s.region, site, s.mask, long(int64(i)*s.size))
+	s.helper(args, func(h *function, params []operand) {
+		for i, place := range places {
+			*place = params[i]
+		}
+		s.function = h
+		body(s)
+	})
+}
+
+func (s scattered) term(i int) operand {
+	value := s.address.Terms[i].Value
+	if s.starts[i] != nil {
+		return s.splat(s.spread(value.Layout, s.starts[i]))
 	}
+	return s.load(perLane(integerOf(value.Type)), s.termScratch(i))
 }
 
 func (s scattered) addresses() operand {
 	sum := s.splat(s.base)
-	for i, term := range s.terms {
-		value := s.vectors[i]
+	for i, term := range s.address.Terms {
+		value := s.term(i)
 		if term.Extend != ir.Invalid {
 			value = s.integerOp(term.Extend, value, value, nil)
 		}
@@ -67,23 +73,78 @@ func (s scattered) addresses() operand {
 	return sum
 }
 
+// laneByLane checks each lane before it does its access.
+func (s scattered) laneByLane() {
+	s.store(s.addresses(), s.ctx("Address").address)
+	one := s.memoryOp
+	for i, value := range s.uniform {
+		if value.name != "" {
+			s.store(s.splat(value), s.data(i))
+		}
+	}
+	if one.uniform = nil; len(s.sites) > 1 {
+		one.elements = 1 // loads that were merged fault each on its own line
+	}
+	for i, site := range s.sites {
+		one.first = i
+		s.checkedLanes(one, s.region, site, s.mask, long(int64(i)*s.size))
+	}
+}
+
+// maxScale is the largest element that is indexed in 32-bit lanes.
+const maxScale = 1 << 20
+
+// hopefully tests all lanes at once. It leaves the rare failure to another helper, because it must save every
+// register that it uses.
+func (s scattered) hopefully() {
+	region, terms := s.boundsOf(s.space, s.region), s.address.Terms
+	var lanes places
+	ok := constant(scalar(i1), 1)
+	switch {
+	case s.address.Bounded:
+		lanes = places{host: s.offset(region.host, s.base), index: s.onlyIn(s.mask, s.term(0), 0), scale: 1}
+	case len(terms) == 1 && terms[0].Extend != ir.Invalid && terms[0].Scale-1 < maxScale:
+		lanes, ok = s.byIndex(region)
+	default:
+		lanes, ok = s.byAddress(region)
+	}
+	s.ifElse(ok, likely, func() {
+		if s.space == ir.Local { // whose addresses are never scaled
+			address := s.binary("add", lanes.index, s.resize(s.binary("sub", s.toInteger(lanes.host), s.toInteger(region.host)), lanes.index.kind.element))
+			lanes = places{host: region.host, index: s.localOffset(address, laneNumbers(i32), region.size), scale: 1}
+		}
+		s.unchecked(lanes)
+	}, func() { s.call(false, scattered.laneByLane) })
+}
+
+func (w *function) toInteger(p operand) operand { return w.cast("ptrtoint", p, i64) }
+
+// places puts each lane at host + index*scale, with an unsigned index.
+type places struct {
+	host, index operand
+	scale       int64
+}
+
 // byAddress finds each active lane's offset into a region, and whether all are allowed. Other lanes get 0.
-func (s scattered) byAddress(region bounds) (host, index, ok operand) {
-	index = s.onlyIn(s.mask, s.binary("sub", s.addresses(), region.start), 0)
+func (s scattered) byAddress(region bounds) (places, operand) {
+	index := s.onlyIn(s.mask, s.binary("sub", s.addresses(), region.start), 0)
 	last := s.with("sub", region.size, uint64(s.width()))
 	// Of numbers under 2^63, one is greater just when their difference is negative.
 	signs := s.binary("or", index, s.binary("sub", last, index))
-	ok = s.test("sge", s.reduceLanes(ir.Or, word(math.MaxUint32), signs), 0)
-	ok = s.binary("and", ok, s.isAligned(s.binary("or", s.reduceLanes(ir.Or, word(math.MaxUint32), index), region.start), s.align))
-	return region.host, index, ok
+	ok := s.test("sge", s.reduceLanes(ir.Or, word(math.MaxUint32), signs), 0)
+	low := s.binary("or", s.base, region.start)
+	if !s.address.Aligned {
+		low = s.binary("or", s.reduceLanes(ir.Or, word(math.MaxUint32), index), region.start)
+	}
+	return places{region.host, index, 1}, s.binary("and", ok, s.isAligned(low, s.align))
 }
 
 // byIndex does the same for a scalar plus a scaled 32-bit vector, with no arithmetic on 64-bit lanes.
-func (s scattered) byIndex(region bounds) (host, index, ok operand) {
+func (s scattered) byIndex(region bounds) (places, operand) {
 	// The last few indexes are left out, so that lanes which wrap round are never taken for neighbours.
-	margin := piece * s.width()
-	scale, floor, ceiling := s.terms[0].Scale, long(math.MinInt32), long(math.MaxInt32-margin)
-	if s.terms[0].Extend == ir.ZExt {
+	margin, term := piece*s.width(), s.address.Terms[0]
+	scale, floor, ceiling := term.Scale, long(math.MinInt32), long(math.MaxInt32-margin)
+	if term.Extend == ir.ZExt {
 		floor, ceiling = long(0), long(math.MaxUint32-margin)
 	}
 	relative := s.binary("sub", s.base, region.start)
@@ -92,17 +153,21 @@ func (s scattered) byIndex(region bounds) (host, index, ok operand) {
 	greatest := s.lanewise("smin", s.floorDivide(room, scale), ceiling)
 	skipped := s.with("mul", least, scale)
 
-	index = s.onlyIn(s.mask, s.binary("sub", s.vectors[0], s.resize(least, i32)), 0)
+	index := s.onlyIn(s.mask, s.binary("sub", s.term(0), s.resize(least, i32)), 0)
 	furthest := s.resize(s.reduceLanes(ir.MaxU, word(math.MaxUint32), index), i64)
-	ok = s.binary("and", s.compare("icmp sle", least, greatest), s.compare("icmp ule", furthest, s.binary("sub", greatest, least)))
-	steps := s.binary("add", s.base, skipped)
-	if scale%uint64(s.align) != 0 {
-		steps = s.binary("or", steps, s.resize(s.reduceLanes(ir.Or, word(math.MaxUint32), s.with("mul", index, scale)), i64))
+	ok := s.compare("icmp sle", s.binary("add", furthest, least), greatest)
+	ok = s.binary("and", ok, s.compare("icmp sle", least, greatest))
+	low := s.base
+	if !s.address.Aligned {
+		low = s.binary("or", s.binary("add", low, skipped), s.resize(s.reduceLanes(ir.Or, word(math.MaxUint32), s.with("mul", index, scale)), i64))
 	}
-	return s.offset(region.host, s.binary("add", relative, skipped)), index, s.binary("and", ok, s.isAligned(steps, s.align))
+	return places{s.offset(region.host, s.binary("add", relative, skipped)), index, int64(scale)}, s.binary("and", ok, s.isAligned(low, s.align))
 }
 
 func (w *function) floorDivide(n operand, by uint64) operand {
+	if bits.OnesCount64(by) == 1 {
+		return w.with("ashr", n, uint64(bits.TrailingZeros64(by)))
+	}
 	sign := w.with("ashr", n, 63)
 	return w.binary("xor", w.with("udiv", w.binary("xor", n, sign), by), sign)
 }
@@ -110,14 +175,14 @@ func (w *function) floorDivide(n operand, by uint64) operand {
 // piece is how many lanes are tried as one vector access. They often are one, as when an index is clamped or wraps.
 const piece = 8
 
-// unchecked does the access at host + index*scale, which is allowed in every lane. CPUs' own gathers and scatters are
-// no quicker than these single accesses, and on many are far slower.
-func (s scattered) unchecked(host, index operand, scale int64) {
-	indexes, lanes := s.ctx("Index").address, kind{index.kind.element, piece}
-	s.store(index, indexes)
+// unchecked does an access that is allowed in every lane. CPUs' own gathers and scatters are no quicker than these
+// single accesses, and on many are far slower. A load serves inactive lanes too, which is quicker than a branch.
+func (s scattered) unchecked(p places) {
+	indexes, lanes := s.ctx("Index").address, kind{p.index.kind.element, piece}
+	s.store(p.index, indexes)
 	place := func(lane operand) operand {
 		i := s.load(scalar(lanes.element), s.atLane(indexes, lanes.element, lane))
-		return s.offset(host, s.with("mul", s.resize(i, i64), uint64(scale)))
+		return s.offset(p.host, s.with("mul", s.resize(i, i64), uint64(p.scale)))
 	}
 	some := func(active, first operand) {
 		s.eachLane(active, nil, func(i operand, _ []operand) []operand {
@@ -126,27 +191,35 @@ func (s scattered) unchecked(host, index operand, scale int64) {
 			return nil
 		})
 	}
-	s.when(s.test("ule", s.lanewise("ctpop", s.mask), piece), unknown, func() { some(s.mask, long(0)); s.leaveHelper() })
+	partial := s.op != ir.Load && s.mask.name != "-1"
+	mayAdjoin := s.op != ir.Atomic && s.width()%p.scale == 0 && !s.address.Irregular && s.space != ir.Local
+	if partial {
+		few := s.test("ne", s.mask, math.MaxUint32)
+		if mayAdjoin {
+			few = s.test("ule", s.lanewise("ctpop", s.mask), piece)
+		}
+		s.when(few, unknown, func() { some(s.mask, long(0)); s.leaveHelper() })
+	}
 	s.repeat([]operand{long(0)}, func(state []operand) ([]operand, operand) {
 		first := state[0]
-		active := s.with("and", s.binary("lshr", s.mask, s.resize(first, i32)), 1<<piece-1)
 		places := func(i int) operand { return place(s.with("add", first, uint64(i))) }
 		whole := func() { s.apart(first, places) }
-		if s.op != ir.Atomic && s.width()%scale == 0 {
+		if mayAdjoin {
 			whole = func() {
 				own := s.load(lanes, s.atLane(indexes, lanes.element, first))
-				steps := constants(lanes, func(i int) uint64 { return uint64(int64(i) * s.width() / scale) })
+				steps := constants(lanes, func(i int) uint64 { return uint64(int64(i) * s.width() / p.scale) })
 				same := s.compare("icmp eq", s.binary("add", s.permute(own, piece, func(int) int { return 0 }), steps), own)
 				s.ifElse(s.test("eq", s.define(scalar(i8), "bitcast %s to i8", same), math.MaxUint8), unknown,
 					func() { s.together(first, places(0)) }, func() { s.apart(first, places) })
 			}
 		}
-		if s.op == ir.Load {
-			s.when(s.isSet(active), likely, whole)
-		} else {
+		if partial && mayAdjoin {
+			active := s.with("and", s.binary("lshr", s.mask, s.resize(first, i32)), 1<<piece-1)
 			s.ifElse(s.test("eq", active, 1<<piece-1), unknown, whole, func() {
 				s.when(s.isSet(active), unknown, func() { some(active, first) })
 			})
+		} else {
+			whole()
 		}
 		next := s.with("add", first, piece)
 		return []operand{next}, s.test("ult", next, simt.WarpSize)
@@ -194,7 +267,12 @@ func (s scattered) deal(first, loaded operand) {
 func (s scattered) collect(first operand) operand {
 	parts := make([]operand, s.elements)
 	for i := range parts {
-		parts[i] = s.resize(s.load(kind{s.register(), piece}, s.atLane(s.data(i), s.register(), first)), s.element())
+		if value := s.uniform[i]; value.name != "" {
+			parts[i] = s.permute(s.splat(value), piece, func(int) int { return 0 })
+		} else {
+			parts[i] = s.load(kind{s.register(), piece}, s.atLane(s.data(i), s.register(), first))
+		}
+		parts[i] = s.resize(parts[i], s.element())
 	}
 	return s.interleave(parts)
 }

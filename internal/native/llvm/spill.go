@@ -7,7 +7,8 @@ import (
 
 // isLazy reports whether v is cheaper to compute in each block that uses it than to keep.
 func isLazy(v *ssa.Value) bool {
-	return v.Op == ssa.Spread || v.Op == ssa.Expand || v.Op == ssa.Param || v.Op == ir.Special || v.Op == ir.Symbol
+	return v.Op == ssa.Spread || v.Op == ssa.Expand || v.Op == ssa.Param || v.Op == ir.Special || v.Op == ir.Symbol ||
+		v.Op == ssa.Row || v.Op == ssa.Width
 }
 
 // spillFinder finds the values that are live while their warp is suspended. They are kept in the warp's frame.
@@ -79,11 +80,13 @@ func (s *spillFinder) use(v *ssa.Value, b *ssa.Block, suspends int) {
 	}
 }
 
-// frame lays out a warp's spilled values: vectors up from its middle, and scalars down.
+// frame lays out a warp's spilled values round the abi.Warp in its middle: vectors up from there, and scalars down.
 type frame struct {
 	offsets      map[*ssa.Value]int64
 	above, below int64
 }
+
+func newFrame() frame { return frame{offsets: map[*ssa.Value]int64{}, above: 64} }
 
 func (f *frame) offsetOf(v *ssa.Value, k kind) int64 {
 	offset, ok := f.offsets[v]

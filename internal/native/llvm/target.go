@@ -7,7 +7,8 @@ type Target struct {
 	// MaskRegisters says that the CPU keeps a predicate in a bit. Otherwise it takes a whole 32-bit lane.
 	MaskRegisters bool
 
-	attributes string
+	attributes   string
+	registerBits uint
 	// permuteIntrinsic, if any, picks lanes from a register of permuteLanes words by a vector of indexes.
 	permuteIntrinsic string
 	permuteLanes     int
@@ -27,6 +28,7 @@ func AVX2() Target {
 		Name: "avx2", Flags: []string{"--target=x86_64-linux-gnu", "-march=x86-64-v3"},
 		// LLVM's own vzeroupper would undo what a helper has preserved.
 		attributes:       `"target-features"="-vzeroupper"`,
+		registerBits:     256,
 		permuteIntrinsic: "x86.avx2.permd", permuteLanes: 8,
 		beforeHost:  "x86.avx.vzeroupper",
 		helperCall:  "preserve_allcc",
@@ -38,7 +40,7 @@ func AVX2() Target {
 func AVX512() Target {
 	t := AVX2()
 	t.Name, t.Flags, t.MaskRegisters = "avx512", []string{"--target=x86_64-linux-gnu", "-march=x86-64-v4"}, true
-	t.permuteIntrinsic, t.permuteLanes = "x86.avx512.permvar.si.512", 16
+	t.permuteIntrinsic, t.permuteLanes, t.registerBits = "x86.avx512.permvar.si.512", 16, 512
 	t.attributes += ` "min-legal-vector-width"="512" "prefer-vector-width"="512"`
 	return t
 }
@@ -49,6 +51,6 @@ func NEON() Target {
 	return Target{
 		Name: "neon", Flags: []string{"--target=aarch64-linux-gnu", "-march=armv8.1-a"},
 		setRounding: [4]string{fpcr("0"), fpcr("0xc00000"), fpcr("0x800000"), fpcr("0x400000")},
-		clobbers:    ",~{x9}",
+		clobbers:    ",~{x9}", registerBits: 128,
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/native/ssa"
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
@@ -112,6 +113,7 @@ func list(operands []operand) string {
 // module collects what the kernel's function refers to.
 type module struct {
 	Target
+	plan     ssa.Plan
 	declared map[string]bool
 	helpers  map[string]string // the name of each helper, by its text
 	text     strings.Builder
@@ -123,6 +125,8 @@ type function struct {
 	out   *strings.Builder
 	names int
 	label string // of the block being written
+	// broadcasts holds the scalars that are also at hand in every lane of a register.
+	broadcasts map[operand]operand
 	// afterArm, if set, runs as an arm of a choice begins and returns what to run as it ends.
 	afterArm func() func()
 }
@@ -153,6 +157,7 @@ const (
 	unknown  odds = ""
 	likely   odds = ", !prof !0"
 	unlikely odds = ", !prof !1"
+	usually  odds = ", !prof !2"
 )
 
 func (w *function) branch(cond operand, chance odds, ifTrue, ifFalse string) {

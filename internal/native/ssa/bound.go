@@ -20,6 +20,8 @@ func (f *Func) findBound(v *Value) uint64 {
 	switch {
 	case v.Op == ir.Special && ir.SpecialKind(v.Aux) == ir.Warp:
 		return uint64(f.Warps() - 1)
+	case v.Op == Row:
+		return uint64(f.Shape.Y*f.Shape.Z - 1)
 	case v.Op == Spread:
 		var bound uint64
 		for lane, offset := range v.Layout.Offset {
@@ -46,6 +48,40 @@ func (f *Func) findBound(v *Value) uint64 {
 		return min(x, y-1)
 	}
 	return math.MaxUint32
+}
+
+// Zeros returns how many low bits of an integer are known to be zero in every lane.
+func Zeros(v *Value) int {
+	if v.Op == Const {
+		return bits.TrailingZeros64(v.Aux)
+	}
+	return int(v.zeros)
+}
+
+// findZeros works out Zeros for a new value.
+func findZeros(v *Value) int {
+	switch v.Op {
+	case ir.Add, ir.Sub, ir.Or, ir.Xor, ir.Select:
+		return min(Zeros(v.Args[len(v.Args)-2]), Zeros(v.Args[len(v.Args)-1]))
+	case ir.And:
+		return max(Zeros(v.Args[0]), Zeros(v.Args[1]))
+	case ir.Mul:
+		return Zeros(v.Args[0]) + Zeros(v.Args[1])
+	case ir.Shl:
+		if v.Args[1].Op == Const {
+			return Zeros(v.Args[0]) + int(min(v.Args[1].Aux, 64))
+		}
+		return Zeros(v.Args[0])
+	case ir.ZExt, ir.SExt, ir.Trunc:
+		return Zeros(v.Args[0])
+	case Spread:
+		var all uint64
+		for lane, offset := range v.Layout.Offset {
+			all |= offset | 1<<Zeros(v.Args[v.Layout.Group[lane]])
+		}
+		return bits.TrailingZeros64(all)
+	}
+	return 0
 }
 
 // foldByBound settles what a B32's range settles, such as much of a loop that starts at the thread's index.

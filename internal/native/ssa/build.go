@@ -1,6 +1,8 @@
 package ssa
 
 import (
+	"math"
+
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
@@ -11,9 +13,9 @@ type translator struct {
 	specials map[ir.SpecialKind]*Value
 }
 
-// Build translates a normalised kernel, block for block. It puts a State before each point of states.
-func Build(kernel *ir.Func, shape simt.Dim3, states map[ir.Point]bool) *Func {
-	f := &Func{Kernel: kernel, Shape: shape, consts: map[constKey]*Value{}}
+// Build translates a normalised kernel, block for block.
+func Build(kernel *ir.Func, plan Plan) *Func {
+	f := &Func{Kernel: kernel, Plan: plan, consts: map[constKey]*Value{}}
 	for _, info := range kernel.Values {
 		f.NewVariable(f.Const(info.Type, 0), false)
 	}
@@ -21,7 +23,7 @@ func Build(kernel *ir.Func, shape simt.Dim3, states map[ir.Point]bool) *Func {
 		f.Blocks = append(f.Blocks, &Block{Index: i})
 	}
 	var live *ir.Liveness
-	if len(states) > 0 {
+	if len(plan.States) > 0 {
 		live = ir.NewLiveness(kernel)
 	}
 	t := translator{Func: f, specials: f.shapeSpecials()}
@@ -29,7 +31,7 @@ func Build(kernel *ir.Func, shape simt.Dim3, states map[ir.Point]bool) *Func {
 		t.block = f.Blocks[i]
 		for j := range source.Instrs {
 			at := ir.Point{Block: int32(i), Instr: int32(j)}
-			if states[at] {
+			if plan.States[at] {
 				t.block.Append(f.NewValue(State, ir.Void, t.read(live.At(at))...)).At = at
 			}
 			t.translate(&source.Instrs[j], at)
@@ -69,13 +71,15 @@ func (t *translator) translate(in *ir.Instr, at ir.Point) {
 		results[0] = args[0]
 	case in.Op == ir.Special && t.specials[ir.SpecialKind(in.Aux)] != nil:
 		results[0] = t.specials[ir.SpecialKind(in.Aux)]
+	case t.Interleaved && in.Mem.Space == ir.Local && in.Op == ir.Load:
+		results = t.loadWords(in, at, args[0])
+	case t.Interleaved && in.Mem.Space == ir.Local && in.Op == ir.Store:
+		t.storeWords(in, at, args[0], args[1:])
 	default:
-		v := t.block.Append(t.NewValue(in.Op, ir.Void, args...))
-		v.Aux, v.Round, v.Instr, v.At = uint64(in.Aux), in.Round, in, at
+		v := t.perform(in, at, args...)
 		for i, dst := range in.Dst {
 			if results[i] = v; in.Op == ir.Load || in.Op == ir.Service {
-				results[i] = t.block.Append(t.NewValue(Result, ir.Void, v))
-				results[i].Aux = uint64(i)
+				results[i] = t.result(v, i, t.Kernel.TypeOf(dst))
 			}
 			results[i].Type = t.Kernel.TypeOf(dst)
 		}
@@ -83,6 +87,24 @@ func (t *translator) translate(in *ir.Instr, at ir.Point) {
 	for i, dst := range in.Dst {
 		t.Set(t.block, Variable(dst), results[i])
 	}
+}
+
+func (t *translator) add(op ir.Op, result ir.Type, args ...*Value) *Value {
+	return t.block.Append(t.NewValue(op, result, args...))
+}
+
+func (t *translator) perform(in *ir.Instr, at ir.Point, args ...*Value) *Value {
+	v := t.add(in.Op, ir.Void, args...)
+	v.Aux, v.Round, v.Instr, v.At = uint64(in.Aux), in.Round, in, at
+	return v
+}
+
+func (t *translator) result(of *Value, i int, typ ir.Type) *Value {
+	v := t.add(Result, typ, of)
+	if v.Aux = uint64(i); of.Op == ir.Load && of.Instr.Mem.Size < 4 {
+		v.headroom = math.MaxUint32 << (8 * of.Instr.Mem.Size)
+	}
+	return v
 }
 
 // shapeSpecials builds the special values that follow from the shape of the block, so that lanes differ by constants.
@@ -97,7 +119,11 @@ func (f *Func) shapeSpecials() map[ir.SpecialKind]*Value {
 
 	warp, size := b.Warp(), f.Shape
 	x, y, z := threadsOf(warp), word(0), word(0)
-	if size.Y*size.Z > 1 {
+	switch {
+	case size.Y*size.Z == 1:
+	case f.Strip > 0:
+		y = b.Like(&Value{Op: Row, Type: ir.B32})
+	default:
 		x, y = b.Op(ir.RemU, x, word(size.X)), b.Op(ir.DivU, x, word(size.X))
 		if size.X%simt.WarpSize == 0 {
 			perRow := word(size.X / simt.WarpSize)

@@ -111,6 +111,7 @@ func (b *Builder) Like(model *Value, args ...*Value) *Value {
 	if v.Type == ir.B32 {
 		v.headroom = uint32(math.MaxUint32 - min(b.findBound(v), math.MaxUint32))
 	}
+	v.zeros = uint8(min(findZeros(v), 63))
 	b.seen[key] = append(b.seen[key], b.home(args).Append(v))
 	return v
 }

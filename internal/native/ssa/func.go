@@ -7,10 +7,22 @@ import (
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
-// Func is a kernel, specialised on the shape of its blocks.
+// Plan says how a kernel's threads and their memory are to be arranged.
+type Plan struct {
+	Shape simt.Dim3 // of its blocks
+	// Strip, if not zero, is how many blocks that are side by side may run as one, row by row. Each warp is then 32
+	// threads of one row, and ir.ThreadX counts on past the end of the first block.
+	Strip int
+	// Interleaved says that a warp's local memory has word 0 of every lane, then word 1, and so on.
+	Interleaved bool
+	// States are the points that get a State before them.
+	States map[ir.Point]bool
+}
+
+// Func is a kernel, specialised on a plan.
 type Func struct {
 	Kernel *ir.Func
-	Shape  simt.Dim3
+	Plan
 	Blocks []*Block
 	// Linear says that every branch is on a scalar, so that values may leave loops freely.
 	Linear  bool
@@ -61,8 +73,14 @@ func (b *Block) IsHeader() bool { return b.Loop != nil && b.Loop.Header == b }
 // Dominates reports whether every path to other passes b.
 func (b *Block) Dominates(other *Block) bool { return b.enter <= other.enter && other.exit <= b.exit }
 
-// Warps returns the number of warps in a block.
-func (f *Func) Warps() int { return int(f.Shape.Count()+simt.WarpSize-1) / simt.WarpSize }
+// Warps returns the number of warps in a block, or the most in a strip.
+func (p Plan) Warps() int {
+	threads := int(p.Shape.Count())
+	if p.Strip > 0 {
+		threads = p.Strip * int(p.Shape.X)
+	}
+	return (threads + simt.WarpSize - 1) / simt.WarpSize
+}
 
 // ValueCount is more than any ID given so far.
 func (f *Func) ValueCount() int { return f.values }

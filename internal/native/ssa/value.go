@@ -26,12 +26,16 @@ const (
 	Expand     // a B32 as one predicate for each lane
 	Bits       // the reverse
 	LaneOf     // the lane numbered Aux
+	Row        // which row of its blocks a strip is
+	Width      // how many threads a strip has
 	Canonical  // a float, with ir's one NaN in place of any other
 	State      // the registers that are live at At
 	Leave      // hands the lanes of Mask, with those registers, to the interpreter
 	Evicting   // whether the block is being handed to the interpreter
 	Left       // the lanes of this warp that have been handed over
 	Checkpoint // returns to the host if the launch was stopped
+	Turn       // lets the block's other warps catch up
+	InOrder    // waits while an earlier warp is behind because of a Turn
 )
 
 // Value is an operation and its result.
@@ -53,6 +57,7 @@ type Value struct {
 
 	replacement *Value
 	headroom    uint32 // how far a B32 stays below its greatest value
+	zeros       uint8  // how many of its low bits are zero
 }
 
 // Layout relates the lanes of a value. Lanes of one group differ by known amounts from the first of them.
@@ -99,7 +104,14 @@ type Address struct {
 
 	// Merged lists the loads that this one stands for, by element, if it stands for several.
 	Merged []ir.Point
+	Origin int // numbers the pointer that it seems to be an offset from
 	Region int // which of the kernel's cached regions to try
+
+	Aligned   bool   // its terms add only multiples of its width
+	Bounded   bool   // whatever its terms are, each lane is inside static shared memory
+	Irregular bool   // it depends on what lanes have loaded, so they are seldom neighbours
+	Ahead     *Value // a scalar B64, if any: what lies this many bytes on will soon be loaded
+	Streams   bool   // it stores what the kernel will not load
 }
 
 // Term is Scale times a vector, widened first by Extend if that is ir.SExt or ir.ZExt.
@@ -149,6 +161,7 @@ func (v *Value) Operands() iter.Seq[**Value] {
 			visit(&a.Base)
 			visit(&a.Guard)
 			visit(&a.Agreeing)
+			visit(&a.Ahead)
 			for i := range a.Terms {
 				visit(&a.Terms[i].Value)
 			}
@@ -161,7 +174,7 @@ func (v *Value) Operands() iter.Seq[**Value] {
 
 // Suspends reports whether other warps may run during v, so that no register outlives it.
 func (v *Value) Suspends() bool {
-	return v.Op == ir.Barrier || v.Op == ir.BarrierWait || v.Op == ir.Yield
+	return v.Op == ir.Barrier || v.Op == ir.BarrierWait || v.Op == ir.Yield || v.Op == Turn || v.Op == InOrder
 }
 
 func (v *Value) update() {

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
@@ -10,6 +11,18 @@ import (
 
 // planAddress describes the address of a memory operation so that most become plain vector accesses.
 func (s *scalariser) planAddress(v *ssa.Value) *ssa.Address {
+	a := s.splitAddress(v)
+	a.Irregular = s.loaded[v.Args[0]]
+	a.Aligned = !slices.ContainsFunc(a.Terms, func(t ssa.Term) bool {
+		return ssa.Zeros(t.Value)+bits.TrailingZeros64(t.Scale) < bits.TrailingZeros64(uint64(Alignment(v)))
+	})
+	if v.Instr.Mem.Space == ir.Shared && len(a.Terms) > 0 && a.Aligned && a.Offset >= 0 && a.Offset%Width(v) == 0 {
+		a.Bounded = int64(s.UpperBound(v.Args[0]))+a.Offset+Width(v) <= int64(s.Kernel.SharedSize)
+	}
+	return a
+}
+
+func (s *scalariser) splitAddress(v *ssa.Value) *ssa.Address {
 	address, mem := v.Args[0], v.Instr.Mem
 	a := &ssa.Address{Offset: mem.Offset}
 	if address.Type == ir.B32 {
@@ -30,13 +43,25 @@ func (s *scalariser) planAddress(v *ssa.Value) *ssa.Address {
 		a.Base, a.Offset = a.Base.Args[0], a.Offset+int64(a.Base.Args[1].Aux)
 	}
 	s.planLayout(a, false)
+	a.Origin = number(s.origins, originOf(address))
 	// A region that loads have cached may be read-only.
-	origin := [2]any{originOf(address), v.Op == ir.Load}
-	if _, ok := s.regions[origin]; !ok {
-		s.regions[origin] = len(s.regions)
-	}
-	a.Region = s.regions[origin]
+	a.Region = number(s.regions, [2]any{a.Origin, v.Op == ir.Load})
 	return a
+}
+
+func number(all map[any]int, key any) int {
+	if _, ok := all[key]; !ok {
+		all[key] = len(all)
+	}
+	return all[key]
+}
+
+// Alignment returns what each lane's address must be a multiple of.
+func Alignment(v *ssa.Value) int64 {
+	if v.Op != ir.Atomic && v.Instr.Mem.Space == ir.Local {
+		return max(Width(v), int64(v.Aux))
+	}
+	return Width(v)
 }
 
 // Width returns the bytes that each lane of a memory operation touches.

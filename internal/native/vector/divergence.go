@@ -18,7 +18,7 @@ func newDivergence(f *ssa.Func) *divergence {
 // exits returns the targets of the edges that leave a loop.
 func (d *divergence) exits(loop *ssa.Loop) []*ssa.Block {
 	var targets []*ssa.Block
-	for _, b := range d.f.Blocks[loop.Header.Index : loop.Latch.Index+1] {
+	for _, b := range blocksOf(d.f, loop) {
 		for _, s := range b.Succs {
 			if !loop.Contains(s) {
 				targets = append(targets, s)

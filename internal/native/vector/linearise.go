@@ -93,6 +93,11 @@ func (l *lineariser) enter(b *ssa.Block) {
 
 func (l *lineariser) presentLanes() *ssa.Value {
 	all := l.Const(ir.B32, ^uint64(0))
+	if l.Strip > 0 && l.Shape.X%simt.WarpSize != 0 {
+		reach := l.WithConst(ir.Mul, l.WithConst(ir.Add, l.Warp(), 1), simt.WarpSize)
+		over := l.Op(ir.Sub, reach, l.Like(&ssa.Value{Op: ssa.Width, Type: ir.B32}))
+		return l.Op(ir.ShrU, all, l.WithConst(ir.And, l.WithConst(ir.MaxS, over, 0), simt.WarpSize-1))
+	}
 	inLast := l.Shape.Count() % simt.WarpSize
 	if inLast == 0 {
 		return all

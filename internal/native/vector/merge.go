@@ -47,6 +47,9 @@ type source struct {
 
 func (m *merger) add(load *ssa.Value) {
 	a, mem := load.Address, load.Instr.Mem
+	if mem.Space == ir.Local && m.f.Interleaved {
+		return
+	}
 	if Elements(load) > 1 || len(a.Terms) == 0 || a.Layout != nil && hasNeighbours(a.Layout, int64(mem.Size)) {
 		return
 	}
@@ -88,6 +91,7 @@ func (m *merger) merge(loads []*ssa.Value) {
 		m.into[load] = wide
 		wide.Address.Merged = append(wide.Address.Merged, load.At)
 		wide.Address.InBounds = wide.Address.InBounds && load.Address.InBounds
+		wide.Address.Bounded = wide.Address.Bounded && load.Address.Bounded
 	}
 }
 

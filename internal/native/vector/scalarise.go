@@ -16,7 +16,9 @@ type scalariser struct {
 	layouts map[ssa.Layout]*ssa.Layout  // one of each, so that equal guesses are shared
 	starts  map[*ssa.Value][]*ssa.Value // the first lane of each group
 	sums    map[*ssa.Value]sum
+	origins map[any]int
 	regions map[any]int
+	loaded  map[*ssa.Value]bool // depends on what lanes have loaded, each for itself
 	phis    []pendingPhi
 }
 
@@ -29,13 +31,15 @@ type pendingPhi struct {
 func scalarise(f *ssa.Func, a *analysis) {
 	s := &scalariser{
 		Builder: ssa.NewBuilder(f), analysis: a, guesses: guess(f), layouts: map[ssa.Layout]*ssa.Layout{},
-		starts: map[*ssa.Value][]*ssa.Value{}, sums: map[*ssa.Value]sum{}, regions: map[any]int{},
+		starts: map[*ssa.Value][]*ssa.Value{}, sums: map[*ssa.Value]sum{}, loaded: map[*ssa.Value]bool{},
+		origins: map[any]int{}, regions: map[any]int{},
 	}
 	for _, b := range f.Blocks {
 		s.Block = b
 		phis, values := b.Phis, b.Values
 		b.Phis, b.Values = nil, nil
 		for _, v := range slices.Concat(phis, values) {
+			s.loaded[v] = s.of(v).varying() && (v.Op == ssa.Result || slices.ContainsFunc(v.Args, func(arg *ssa.Value) bool { return s.loaded[arg] }))
 			s.rebuild(v)
 			s.decompose(v)
 		}

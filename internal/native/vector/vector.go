@@ -1,7 +1,8 @@
 // Package vector turns a kernel for one thread into a function for one warp.
 //
 // Values whose lanes are equal, or differ by known amounts, become scalars. Divergent control becomes masks.
-// Addresses are planned so that the code generator can use plain loads and stores.
+// Addresses are planned so that the code generator can use plain loads and stores, and warps are ordered so that
+// memory is read from one end to the other.
 package vector
 
 import (
@@ -12,17 +13,61 @@ import (
 
 // Vectorise returns the linear form of a normalised kernel, for blocks of one shape.
 func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
-	f := ssa.Build(kernel, shape, nil)
-	facts := analyse(f)
-	exits := planHandover(newSchedule(facts.divergence))
-	if points := exits.points(); len(points) > 0 {
-		// Keeping whole states alive is costly, so they are captured only once it is known where they are needed.
-		f = ssa.Build(kernel, shape, points)
-		facts = analyse(f)
+	plan := ssa.Plan{Shape: shape, Interleaved: !exposesLocalMemory(kernel)}
+	var exits handover
+	facts := inStrips(kernel, plan)
+	if facts == nil {
+		facts, exits = inBlocks(kernel, plan)
 	}
-	scalarise(f, facts)
+	f := facts.f
 	mergeLoads(f)
+	markStreams(f)
 	linearise(f, newSchedule(facts.divergence), exits)
 	canonicaliseNaNs(f)
 	return f
+}
+
+// inBlocks scalarises a kernel whose warps are the GPU's.
+func inBlocks(kernel *ir.Func, plan ssa.Plan) (*analysis, handover) {
+	facts := analyse(ssa.Build(kernel, plan))
+	exits := planHandover(newSchedule(facts.divergence))
+	if plan.States = exits.points(); len(plan.States) > 0 {
+		// Keeping whole states alive is costly, so they are captured only once it is known where they are needed.
+		// The interpreter then takes local memory as it finds it.
+		plan.Interleaved = false
+		facts = analyse(ssa.Build(kernel, plan))
+	}
+	f := facts.f
+	scalarise(f, facts)
+	if len(plan.States) == 0 {
+		addTurns(f)
+	}
+	addPrefetches(f)
+	return facts, exits
+}
+
+// exposesLocalMemory reports whether a kernel makes generic addresses of its local memory.
+func exposesLocalMemory(kernel *ir.Func) bool {
+	for _, v := range kernel.Values {
+		if v.Const && simt.SpaceOf(v.Bits) == ir.Local {
+			return true
+		}
+	}
+	return false
+}
+
+// contains reports whether any value of some blocks matches.
+func contains(blocks []*ssa.Block, matches func(*ssa.Value) bool) bool {
+	for _, b := range blocks {
+		for _, v := range b.Values {
+			if matches(v) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func blocksOf(f *ssa.Func, loop *ssa.Loop) []*ssa.Block {
+	return f.Blocks[loop.Header.Index : loop.Latch.Index+1]
 }

@@ -1,0 +1,67 @@
+package vector
+
+import (
+	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/native/ssa"
+)
+
+// This file tells the CPU's cache what is coming, and what is not worth keeping.
+
+const cacheLine = 64
+
+func isGlobal(v *ssa.Value) bool { return v.Address != nil && v.Instr.Mem.Space < ir.Shared }
+
+// span returns the bytes that the first group of an access with a layout reaches across.
+func span(v *ssa.Value) int64 {
+	least, greatest := v.Address.Layout.Extent(0, ir.B64)
+	return greatest - least + Width(v)
+}
+
+// addPrefetches has loads fetch what they will want in the next block, or the next pass of a loop with a barrier.
+// Between barriers a kernel either waits for memory or leaves it idle, and the CPU sees too little to overlap the two.
+func addPrefetches(f *ssa.Func) {
+	if !contains(f.Blocks, func(v *ssa.Value) bool { return v.Op == ir.Barrier }) {
+		return
+	}
+	builder := ssa.NewBuilder(f)
+	for _, b := range f.Blocks {
+		loop := b.Loop
+		for loop != nil && !loop.Suspends {
+			loop = loop.Parent
+		}
+		old, steps := b.Values, newStepper(builder, loop)
+		builder.Block, b.Values = b, nil
+		for _, v := range old {
+			if a := v.Address; v.Op == ir.Load && isGlobal(v) && a.Layout != nil && !a.Layout.Uniform() && !crossesRows(v) {
+				if step := steps.of(a.Starts[0]); step != nil && !step.IsConst(0) {
+					a.Ahead = step
+				}
+			}
+			b.Append(v)
+		}
+	}
+}
+
+// markStreams finds the stores that fill cache lines of an array that the kernel does not load. Such a store may
+// reach other cores late, so a kernel that orders its accesses has none.
+func markStreams(f *ssa.Func) {
+	loaded := map[int]bool{}
+	for _, b := range f.Blocks {
+		for _, v := range b.Values {
+			if v.Op == ir.Fence || v.Op.Is(ir.TouchMemory) && v.Op != ir.Atomic && v.Instr.Mem.Order != ir.Weak ||
+				v.Op == ir.Atomic && v.Instr.Mem.Order > ir.Relaxed {
+				return
+			}
+			if isGlobal(v) && v.Op != ir.Store {
+				loaded[v.Address.Origin] = true
+			}
+		}
+	}
+	for _, b := range f.Blocks {
+		for _, v := range b.Values {
+			if a := v.Address; v.Op == ir.Store && v.Instr.Mem.Space == ir.Global && !loaded[a.Origin] {
+				a.Streams = a.Layout != nil && a.Layout.Groups == 1 && span(v)%cacheLine == 0
+			}
+		}
+	}
+}
