@@ -77,7 +77,9 @@ func steppedAxis(most float64) (a axis) {
 // logAxis covers a range of positive numbers with whole powers of ten.
 func logAxis(least, most float64) axis {
 	a := axis{log: true}
-	first, last := int(math.Floor(math.Log10(least))), int(math.Ceil(math.Log10(most)))
+	const widest = 18
+	within := func(power float64) int { return min(max(int(power), -widest), widest) }
+	first, last := within(math.Floor(math.Log10(least))), within(math.Ceil(math.Log10(most)))
 	for power := first; power <= max(last, first+1); power++ {
 		tick := chartdraw.Tick{Value: float64(power), Label: analysis.Number(math.Pow10(power))}
 		if power >= 3 {

@@ -29,6 +29,7 @@ const (
 	SharedBandwidth
 	Uncoalesced
 	BankConflicts
+	MemoryQueues
 	Atomics
 	SharedAtomics
 
@@ -72,6 +73,7 @@ var limits = [limitCount]struct{ label, advice string }{
 	SharedBandwidth: {"Shared memory bandwidth", "Reuse data in registers."},
 	Uncoalesced:     {"Uncoalesced accesses", "Have neighbouring lanes touch neighbouring addresses."},
 	BankConflicts:   {"Bank conflicts", "Pad or swizzle the array, so that a warp's lanes fall in different banks."},
+	MemoryQueues:    {"Memory queues", "Make fewer, wider requests, and spread them over more lines."},
 	Atomics:         {"Atomics", "Combine values within a warp or a block first, or spread them over more addresses."},
 	SharedAtomics:   {"Shared memory atomics", "Combine values within a warp first, or spread them over more addresses."},
 
@@ -119,6 +121,7 @@ const Saturated = 0.7
 // Shares of a peak, or of a whole.
 const (
 	busy         = 0.55 // a unit is the limit, unless the launch has too few warps
+	nearly       = 0.85
 	fewSMs       = 0.75
 	lowOccupancy = 1.0 / 3
 	most         = 0.5
@@ -130,7 +133,7 @@ const (
 // limit decides for one launch. A unit near its peak is the limit. Failing that, the launch has too little in flight,
 // and what its warps waited for says why.
 func (s *Sum) limit() Limit {
-	busiest := s.Loads()[0]
+	busiest := s.busiest()
 	switch {
 	case stats.Ratio(s.Setup(), s.Cycles) >= most:
 		return LaunchOverhead
@@ -152,6 +155,8 @@ func (s *Sum) limit() Limit {
 		return s.cause(busiest.limit)
 	case s.conflicts(wait):
 		return s.cause(L1Bandwidth)
+	case wait.limit == MemoryQueues:
+		return s.cause(MemoryQueues)
 	case wait.limit == Imbalance && stats.Ratio(s.drain, s.Running()) >= notable:
 		return Stores
 	case wait.limit == Imbalance && s.Waves() > 2:
@@ -160,19 +165,34 @@ func (s *Sum) limit() Limit {
 	return wait.limit
 }
 
+// busiest returns the greatest load, with the limit of the unit that best explains it.
+func (s *Sum) busiest() Load {
+	loads := s.Loads()
+	busiest := loads[0]
+	// Where a pipeline takes an instruction every cycle, issue is never less busy than it.
+	if next := loads[1]; busiest.limit == Issue && next.limit.Family() == "compute" && next.Share >= nearly*busiest.Share {
+		busiest.limit = next.limit
+	}
+	if busiest.limit == DRAMRows && s.load(DRAMBandwidth).Share >= Saturated {
+		busiest.limit = DRAMBandwidth // which more row hits would hardly raise
+	}
+	return busiest
+}
+
 // cause looks for a reason why a unit has more to do than the work needs.
 func (s *Sum) cause(limit Limit) Limit {
 	c := &s.Counters
+	atL1 := limit == L1Bandwidth || limit == MemoryQueues
 	switch l1 := c[stats.L1Cycles] + c[stats.SharedCycles]; {
-	case limit == L1Bandwidth && stats.Ratio(s.total(sharedAtomicCycles), l1) >= most:
+	case atL1 && stats.Ratio(s.total(sharedAtomicCycles), l1) >= most:
 		return SharedAtomics
-	case limit == L1Bandwidth && stats.Ratio(c[stats.SharedBankConflicts], l1) >= notable:
+	case atL1 && stats.Ratio(c[stats.SharedBankConflicts], l1) >= notable:
 		return BankConflicts
 	case limit == L1Bandwidth && c[stats.SharedCycles] > c[stats.L1Cycles]:
 		return SharedBandwidth
 	case limit == L2Bandwidth && 2*c[stats.L2AtomicSectors] > c[stats.L2ReadSectors]+c[stats.L2WriteSectors]+c[stats.L2AtomicSectors]:
 		return Atomics
-	case (limit == L1Bandwidth || limit == L2Bandwidth || limit == Crossbar) && s.Waste() > most:
+	case (atL1 || limit == L2Bandwidth || limit == Crossbar) && s.Waste() > most:
 		return Uncoalesced
 	case limit.Family() == "compute" && s.ActiveLanes() < most && c[stats.DivergentBranches] > 0:
 		return Divergence
@@ -189,7 +209,8 @@ type wait struct {
 }
 
 var waits = [...]wait{
-	{MemoryLatency, "global memory", true, []stats.Counter{stats.StallGlobal, stats.StallTexture, stats.StallAsyncCopy, stats.StallMemoryQueue}},
+	{MemoryLatency, "global memory", true, []stats.Counter{stats.StallGlobal, stats.StallTexture, stats.StallAsyncCopy}},
+	{MemoryQueues, "room in a memory queue", false, []stats.Counter{stats.StallMemoryQueue}},
 	{SharedLatency, "shared memory", true, []stats.Counter{stats.StallShared}},
 	{Dependencies, "earlier instructions", true, []stats.Counter{stats.StallDependency, stats.StallPipeline, stats.StallRegisterBank, stats.StallBranch}},
 	{Barriers, "barriers", false, []stats.Counter{stats.StallBarrier}},
@@ -278,7 +299,7 @@ func (s *Sum) atomicsQueue() bool {
 	if s.Counters[stats.L2AtomicSectors] == 0 {
 		return false
 	}
-	waited := s.waitShare(waitFor(MemoryLatency)) + s.waitShare(waitFor(Imbalance))
+	waited := s.waitShare(waitFor(MemoryLatency)) + s.waitShare(waitFor(MemoryQueues)) + s.waitShare(waitFor(Imbalance))
 	return s.latency(stats.L2AtomicSectors) >= queued*roundTrip(s.Model) && waited >= most && s.atomicTime() >= most
 }
 

@@ -73,16 +73,19 @@ func (c *Case) memoryVerdict() string {
 	case Crossbar:
 		return moves("In its busier direction the crossbar moves", max(n[stats.CrossbarBytesToL2], n[stats.CrossbarBytesToSM]), CrossbarPeak(m))
 	case Uncoalesced:
-		return fmt.Sprintf("%s. That keeps %s.", c.wasting(), c.Loads()[0].phrase())
+		return fmt.Sprintf("%s. %s", c.wasting(), c.effectOn(c.Loads()[0]))
 	case BankConflicts:
-		return fmt.Sprintf("%s. That keeps %s.", c.conflicting(), l1.phrase())
+		return fmt.Sprintf("%s. %s", c.conflicting(), c.effectOn(l1))
+	case MemoryQueues:
+		return fmt.Sprintf("Requests come in bursts, or go to few places: the busiest unit averages %s of its peak, yet %s.",
+			Percent(c.Loads()[0].Share), c.waiting(waitFor(MemoryQueues)))
 	case Atomics:
 		return fmt.Sprintf("Its %s atomics queue at the L2, where each takes %s on average%s. An idle trip to DRAM takes about %.0f.",
 			Count(c.total(of(stats.L2AtomicSectors, stats.ThreadInstructions))), Plural(int64(c.latency(stats.L2AtomicSectors)), "cycle"),
 			c.where("that time", of(stats.L2AtomicSectors, stats.ThreadLatency)), roundTrip(m))
 	case SharedAtomics:
-		return fmt.Sprintf("Atomics serve their lanes in turn, and take %s of shared memory's cycles%s. That keeps %s.",
-			Percent(stats.Ratio(c.total(sharedAtomicCycles), n[stats.SharedCycles])), c.where("them", sharedAtomicCycles), l1.phrase())
+		return fmt.Sprintf("Atomics serve their lanes in turn, and take %s of shared memory's cycles%s. %s",
+			Percent(stats.Ratio(c.total(sharedAtomicCycles), n[stats.SharedCycles])), c.where("them", sharedAtomicCycles), c.effectOn(l1))
 	case SharedBandwidth:
 		return fmt.Sprintf("Its %s requests to shared memory keep %s.", Count(n[stats.SharedRequests]), l1.phrase())
 	case L1Bandwidth:
@@ -123,7 +126,7 @@ func (c *Case) Notes() (notes []string) {
 		}
 	}
 	setup, working := stats.Ratio(c.Setup(), c.Cycles), c.Limit != LaunchOverhead
-	note(c.Partial > 0, "Only the start of %s was simulated.", Plural(int64(c.Partial), "launch"))
+	note(c.Partial > 0, "Only the start of %s was simulated, and its traffic includes what was still on its way.", Plural(int64(c.Partial), "launch"))
 	note(c.overlaps() && c.Limit != OtherKernels, "It shares the GPU with other launches for %s of its time. The numbers are its own share.",
 		Percent(stats.Ratio(c.overlap, c.Cycles)))
 	note(working && setup >= notable/2, "Setup takes %s of its time.", Percent(setup))
@@ -162,6 +165,15 @@ func (s *Sum) load(limit Limit) Load {
 
 // phrase is as in "the FP32 pipeline at 93% of its peak".
 func (l Load) phrase() string { return fmt.Sprintf("%s at %s of its peak", l.noun, Percent(l.Share)) }
+
+// effectOn says what needless work does: it fills a unit, or else it holds warps up.
+func (s *Sum) effectOn(l Load) string {
+	if l.Share >= busy {
+		return "That keeps " + l.phrase() + "."
+	}
+	w := s.mainWait()
+	return fmt.Sprintf("Warps wait for %s in %s of their issue slots.", w.what, Percent(s.waitShare(w)))
+}
 
 func (s *Sum) idle() string {
 	return Percent(stats.Ratio(s.Counters[stats.StallIdle], s.Running()*Partitions(s.Model)))

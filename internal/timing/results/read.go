@@ -1,6 +1,7 @@
 package results
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -68,16 +70,20 @@ func read(path string, launch func(*stats.Kernel), transfer func(*stats.Transfer
 		return nil, err
 	}
 	defer file.Close()
-	in, run := json.NewDecoder(file), new(Run)
+	buffered := bufio.NewReaderSize(file, 64<<10)
+	if first, _, err := buffered.ReadRune(); err == nil && first != '\ufeff' {
+		_ = buffered.UnreadRune() // which was just read
+	}
+	in, run := json.NewDecoder(buffered), new(Run)
 	err = expect(in, '{')
 	for err == nil && in.More() && !enough(run) && run.Format <= stats.Format {
 		var key json.Token
 		switch key, err = in.Token(); {
 		case err != nil:
 		case key == "kernels":
-			err = readList(in, launch, func(k *stats.Kernel) bool { return k.Cycles >= 0 && k.Start >= 0 })
+			err = readList(in, launch, possibleLaunch)
 		case key == "transfers":
-			err = readList(in, transfer, func(t *stats.Transfer) bool { return t.Cycles >= 0 && t.Start >= 0 })
+			err = readList(in, transfer, func(t *stats.Transfer) bool { return possible(t.Start, t.Cycles) })
 		default:
 			err = readField(in, key, run)
 		}
@@ -119,7 +125,7 @@ func readField(in *json.Decoder, key json.Token, run *Run) error {
 	return json.Unmarshal(field, run)
 }
 
-func readList[T any](in *json.Decoder, visit func(*T), possible func(*T) bool) error {
+func readList[T any](in *json.Decoder, visit func(*T), valid func(*T) bool) error {
 	if err := expect(in, '['); err != nil {
 		return err
 	}
@@ -128,14 +134,29 @@ func readList[T any](in *json.Decoder, visit func(*T), possible func(*T) bool) e
 		if err := in.Decode(value); err != nil {
 			return err
 		}
-		if !possible(value) {
-			return errors.New("a time is negative")
+		if !valid(value) {
+			return errors.New("a time or a count is impossible")
 		}
 		if visit != nil {
 			visit(value)
 		}
 	}
 	return expect(in, ']')
+}
+
+// possible reports whether counts are such as a simulation gives, and so can be added up and drawn.
+func possible(counts ...int64) bool { return slices.Min(counts) >= 0 && slices.Max(counts) < 1<<52 }
+
+func possibleLaunch(k *stats.Kernel) bool {
+	// The idle slots are what the others leave, which may be less than none.
+	counted := func(c *stats.Counters) bool {
+		return possible(c[:stats.StallIdle]...) && possible(c[stats.StallIdle+1:]...)
+	}
+	ok := possible(k.Start, k.Cycles) && counted(&k.Counters)
+	for i := range k.Lines {
+		ok = ok && counted(&k.Lines[i].Counters) && possible(int64(k.Lines[i].Line), int64(k.Lines[i].PTXLine))
+	}
+	return ok
 }
 
 // Model returns the GPU of a run. A key that is newer than the run has the default GPU's value.
