@@ -14,7 +14,7 @@ TABLES := $(filter-out %_test.go,$(wildcard internal/api/*/* shim/generate/*))
 # Links under another name first, so that a program that is starting never sees half a library.
 link = $(CC) $(CFLAGS) $(SHIM_FLAGS) $(LDFLAGS) -Wl,-soname,$(@F) -o $@.$$$$ $(1) && mv $@.$$$$ $@
 
-.PHONY: all demo stage install uninstall dist test test-docs test-packages test-sim test-clients test-opencl test-stress fuzz docs lint cross bench clean FORCE
+.PHONY: all demo stage install uninstall dist test test-docs test-packages test-sim test-clients test-opencl test-slurm test-stress fuzz docs lint cross bench clean FORCE
 .DELETE_ON_ERROR:
 
 all: bin/heddle $(LIB)/libheddle.so $(SHIMS)
@@ -81,6 +81,12 @@ test: all
 test-docs: all
 	@scripts/install clang g++ opencl cuda-12 cmake clinfo pytest actionlint
 	$(GO) test -count=1 -tags long -timeout 30m ./tests/manual -needs='$(NEEDS)'
+
+# Sweeps on a real cluster of one node, which scripts/slurm starts and stops.
+test-slurm: all
+	@scripts/install clang g++ cuda-12 slurm
+	scripts/slurm $(GO) test -count=1 -tags slurm -run TestSlurm ./tests
+	scripts/slurm $(GO) test -count=1 -tags long ./tests/manual -run TestCommands/docs/sweeps.md -needs=slurm
 
 test-packages:
 	@scripts/install clang g++ opencl cuda-12

@@ -65,8 +65,14 @@ func explain(path string, err error) error {
 		err = fmt.Errorf("unknown key %s: a workload has %s", strings.Join(key[1:], "."), workload)
 	case unknown:
 		err = fmt.Errorf("unknown key %s: a sweep has %s", strings.Join(key, "."), top)
-	case strings.HasSuffix(err.Error(), "[]string"):
-		err = errors.New(`this must be a list of texts, as in ["./app", "1024"]`)
+	case strings.Contains(err.Error(), "cannot decode TOML"): // which ends with the Go type that it wanted
+		wanted := map[string]string{
+			"[]string": `a list of texts, as in ["./app", "1024"]`, "string": "text in quotes", "int": "a whole number", "int64": "a whole number",
+		}
+		words := strings.Fields(err.Error())
+		if kind, known := wanted[words[len(words)-1]]; known {
+			err = errors.New("this must be " + kind)
+		}
 	}
 	line, column := bad.Position()
 	return fmt.Errorf("%s:%d:%d: %w", path, line, column, err)

@@ -61,12 +61,8 @@ func (s *Spec) Plan(host Host) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	points, err := p.resolveAll(s, combinations, host)
-	if err != nil {
-		return nil, err
-	}
 	names := map[string]bool{}
-	for i, given := range s.Workloads {
+	for _, given := range s.Workloads {
 		w, err := prepare(given, host)
 		if err != nil {
 			return nil, err
@@ -75,6 +71,12 @@ func (s *Spec) Plan(host Host) (*Plan, error) {
 			return nil, fmt.Errorf("two workloads are called %s: give each a name of its own", w.Name)
 		}
 		p.Workloads, names[w.Name] = append(p.Workloads, w), true
+	}
+	points, err := p.resolveAll(s, combinations, host)
+	if err != nil {
+		return nil, err
+	}
+	for i := range p.Workloads {
 		for _, at := range points {
 			at.Workload = i
 			at.Folder = p.folderOf(at)

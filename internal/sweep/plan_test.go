@@ -69,6 +69,8 @@ func TestRefusals(t *testing.T) {
 		"[[points]]":                           "study.toml:1:3: unknown key points",
 		"[[workload]]\ncmd = 1":                "study.toml:2:1: unknown key cmd: a workload has",
 		"[[workload]]\ncommand = './app 1'":    "study.toml:2:11: this must be a list",
+		"[[workload]]\nenv.N = 1":              "this must be text in quotes",
+		"[[workload]]\nmax_cycles = '1'":       "this must be a whole number",
 		"[[workload]]":                         "has no command",
 		aWorkload + aWorkload:                  "two workloads are called sh",
 		aWorkload + "dir = 'absent'":           "absent: no such file",
@@ -114,7 +116,7 @@ func TestNamesStayText(t *testing.T) {
 		"=1+1": "'=1+1", "+a": "'+a", "-a": "'-a", "@SUM(A1)": "'@SUM(A1)", "\t=a": "'\t=a", " =a": "' =a",
 		`k<"a,b", 'c'>`: `k<"a,b", 'c'>`, "a\n=b": "a\n=b", "a=b": "a=b",
 	}
-	file := results.File{Run: results.Run{Format: stats.Format}, Transfers: []stats.Transfer{}}
+	file := results.File{Run: results.Run{Format: stats.Format, Config: map[string]any{}}, Transfers: []stats.Transfer{}}
 	for name := range names {
 		file.Kernels = append(file.Kernels, stats.Kernel{Name: name, Demangled: name})
 	}

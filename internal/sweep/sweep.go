@@ -190,7 +190,11 @@ func (s *sweep) conclude(ctx context.Context, err error) error {
 	if n := states[index.Failed]; n > 0 {
 		s.say("%s failed; %s has each one's cause and folder", count(n, "point"), filepath.Join(s.Out, index.File))
 	}
-	s.say("%d of %d points are done, %d of them by replay; the results are in %s", states[index.Done], len(x.Points), replayed, filepath.Join(s.Out, TableFile))
+	how := ""
+	if replayed > 0 {
+		how = fmt.Sprintf(", %d of them by replay", replayed)
+	}
+	s.say("%d of %d points are done%s; the results are in %s", states[index.Done], len(x.Points), how, filepath.Join(s.Out, TableFile))
 	if err := s.Report(s.path); err != nil {
 		return err
 	}

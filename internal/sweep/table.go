@@ -120,7 +120,7 @@ func (f *folder) copyRows(out *csv.Writer, p index.Point) error {
 		if err == io.EOF {
 			return nil
 		} else if err != nil {
-			return wrap(file.Name(), err)
+			return fmt.Errorf("%s: %w", file.Name(), err)
 		}
 		_ = out.Write(slices.Concat(start, row, []string{p.Folder}))
 	}

@@ -108,8 +108,10 @@ func realPath(path string) (string, error) {
 func (w *workload) findProgram(search string) error {
 	name := w.Command[0]
 	if strings.Contains(name, "/") {
-		_, err := exec.LookPath(within(w.Dir, name))
-		return wrap("cannot run "+name, errors.Unwrap(err))
+		if _, err := exec.LookPath(within(w.Dir, name)); err != nil {
+			return fmt.Errorf("cannot run %s: %w", name, errors.Unwrap(err))
+		}
+		return nil
 	}
 	for _, folder := range filepath.SplitList(search) {
 		if _, err := exec.LookPath(within(w.Dir, filepath.Join(folder, name))); err == nil {
@@ -120,13 +122,6 @@ func (w *workload) findProgram(search string) error {
 		return fmt.Errorf("cannot run %s: it is not on PATH; try ./%[1]s, or --file for a file of workloads", name)
 	}
 	return fmt.Errorf("cannot run %s: it is not on PATH", name)
-}
-
-func wrap(context string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", context, err)
 }
 
 func (w *workload) variables(environment []string) map[string]string {

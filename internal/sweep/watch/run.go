@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -65,7 +66,7 @@ type tracer struct {
 
 func (t *tracer) start(c Command) (err error) {
 	attributes := &syscall.ProcAttr{
-		Dir: c.Dir, Env: c.Env, Files: []uintptr{c.Stdin.Fd(), c.Stdout.Fd(), c.Stderr.Fd()},
+		Dir: c.Dir, Env: withoutLeakCheck(c.Env), Files: []uintptr{c.Stdin.Fd(), c.Stdout.Fd(), c.Stderr.Fd()},
 		Sys: &syscall.SysProcAttr{Setsid: true, Pdeathsig: unix.SIGKILL, Ptrace: true},
 	}
 	if t.Unknown = "watching is turned off"; c.Launcher != nil {
@@ -76,7 +77,7 @@ func (t *tracer) start(c Command) (err error) {
 		}
 	}
 	if t.Unknown != "" {
-		attributes.Sys.Ptrace, attributes.Sys.Pdeathsig = false, unix.SIGTERM // which it can pass on
+		attributes.Env, attributes.Sys.Ptrace, attributes.Sys.Pdeathsig = c.Env, false, unix.SIGTERM // which it can pass on
 		t.root, err = syscall.ForkExec(c.Args[0], c.Args, attributes)
 	}
 	t.threads = map[int]bool{t.root: true}
@@ -84,6 +85,16 @@ func (t *tracer) start(c Command) (err error) {
 		return &os.PathError{Op: "cannot run", Path: c.Args[0], Err: err}
 	}
 	return nil
+}
+
+// withoutLeakCheck turns off LeakSanitizer, which needs ptrace for itself and fails a program that is already traced.
+func withoutLeakCheck(environment []string) []string {
+	const prefix, off = "LSAN_OPTIONS=", "detect_leaks=0"
+	i := slices.IndexFunc(environment, func(variable string) bool { return strings.HasPrefix(variable, prefix) })
+	if i < 0 {
+		return append(slices.Clip(environment), prefix+off)
+	}
+	return slices.Replace(slices.Clone(environment), i, i+1, environment[i]+":"+off)
 }
 
 // follow serves the command's threads until all have ended.
