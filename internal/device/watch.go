@@ -209,7 +209,7 @@ func (q *Queue) Watch(mode WaitMode, done func(over bool, failure error)) {
 }
 
 func (s *System) makePoll(w *watch) {
-	if t := s.timeline; t != nil && !t.Manual {
+	if t := s.timeline; t != nil {
 		w.polls, w.until = true, t.now.Load()+t.cycles(pollQuantum)
 	}
 }
