@@ -9,7 +9,11 @@ import (
 	"time"
 )
 
-const spoolSuffix = ".json"
+const (
+	spoolSuffix = ".json"
+	// lostSuffix marks a process whose latest findings could not be written, so that its check cannot pass.
+	lostSuffix = ".lost"
+)
 
 // Spool returns a function that replaces this process's findings in a folder. Each version is written whole, so a
 // process that is killed leaves its last.
@@ -21,25 +25,33 @@ func Spool(folder string) func([]*Finding) error {
 			f.Program = program
 		}
 		text, err := json.Marshal(findings)
-		if err != nil {
-			return err
+		if err == nil {
+			err = os.WriteFile(name, text, 0o666)
 		}
-		if err := os.WriteFile(name, text, 0o666); err != nil {
-			return err
+		if err == nil {
+			_ = os.Remove(name + lostSuffix) // there seldom is one
+			return os.Rename(name, name+spoolSuffix)
 		}
-		return os.Rename(name, name+spoolSuffix)
+		// A link takes neither a block nor a descriptor, and a new name takes no inode.
+		if os.Symlink(".", name+lostSuffix) != nil {
+			_ = os.Rename(name+spoolSuffix, name+lostSuffix)
+		}
+		return err
 	}
 }
 
 // Collect reads what every process has left in a folder, finds its lines, and folds repeats.
-// It also returns the number of processes that used the device.
-func Collect(folder string) (findings []*Finding, processes int, err error) {
+// It also returns the number of processes that used the device. Without quote, it opens no source file.
+func Collect(folder string, quote bool) (findings []*Finding, processes int, err error) {
 	files, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, 0, err
 	}
+	if slices.ContainsFunc(files, func(f os.DirEntry) bool { return filepath.Ext(f.Name()) == lostSuffix }) {
+		return nil, 0, fmt.Errorf("the check is incomplete, since a process could not save its findings under %s", filepath.Dir(folder))
+	}
 	files = slices.DeleteFunc(files, func(f os.DirEntry) bool { return filepath.Ext(f.Name()) != spoolSuffix })
-	seen, lines := map[string]*Finding{}, newLocator()
+	seen, lines := map[string]*Finding{}, newLocator(quote)
 	for _, file := range files {
 		var some []*Finding
 		text, err := os.ReadFile(filepath.Join(folder, file.Name()))

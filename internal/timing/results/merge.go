@@ -61,6 +61,9 @@ func (f *Folder) Merge(run Run, table io.Writer) (err error) {
 	if run.Interrupted != "" {
 		m.note(partialRecord, run.Interrupted)
 	}
+	if _, err := os.Lstat(f.file(spool, lostMark)); err == nil {
+		m.note(partialRecord, "some results could not be written")
+	}
 	for process := 0; err == nil; process++ {
 		err = m.index(process)
 	}
@@ -126,7 +129,9 @@ func (m *merger) write() error {
 	if err == nil {
 		m.totals.Finish()
 		m.Merged = &Summary{Run: m.run, Totals: m.totals, Path: m.Path, Source: Source{}}
-		m.Merged.quoteSource(os.DirFS("/"), fromRoot)
+		if !m.job.NoSource {
+			m.Merged.quoteSource(os.DirFS("/"), fromRoot)
+		}
 		err = errors.Join(exporter.Finish(m.run.Interrupted == "", files[1]), m.Merged.Source.write(files[2]))
 	}
 	for i := 0; i < len(names) && err == nil; i++ {

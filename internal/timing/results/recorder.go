@@ -37,6 +37,7 @@ const (
 
 const (
 	ptxPattern       = "module-????????????????.ptx"
+	lostMark         = "lost" // beside the processes' files, once one of them could not be written
 	progressInterval = 100 * time.Millisecond
 	clearLine        = "\r\x1b[K"
 )
@@ -114,6 +115,9 @@ func (r *recorder) write(kind string, launch int, value any) {
 	err := r.encoder.Encode(value)
 	if err == nil {
 		_, err = fmt.Fprintf(r.out, "%s %d %d %d\n%s", kind, launch, time.Since(r.began), r.value.Len(), r.value.Bytes())
+	}
+	if err != nil {
+		_ = os.Symlink(".", r.file(spool, lostMark)) // a link takes neither a block nor a descriptor
 	}
 	r.complain("results are being lost", err)
 }
