@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // Filter chooses the findings to report.
@@ -22,7 +24,10 @@ type rule struct {
 
 // OnlyKernels leaves out the findings of kernels that match none of the patterns.
 func (x *Filter) OnlyKernels(patterns []string) error {
-	for _, p := range splitNames(strings.Join(patterns, ",")) {
+	for _, p := range simt.SplitNames(simt.Unspaced(strings.Join(patterns, ","))) {
+		if p == "" {
+			continue
+		}
 		if _, err := path.Match(p, ""); err != nil {
 			return fmt.Errorf("%q: %w", p, err)
 		}
@@ -30,22 +35,6 @@ func (x *Filter) OnlyKernels(patterns []string) error {
 	}
 	return nil
 }
-
-// splitNames splits a list at the commas that are outside template arguments.
-func splitNames(list string) []string {
-	depth := 0
-	return strings.FieldsFunc(unspaced(list), func(r rune) bool {
-		switch r {
-		case '<':
-			depth++
-		case '>':
-			depth--
-		}
-		return r == ',' && depth <= 0
-	})
-}
-
-func unspaced(text string) string { return strings.Join(strings.Fields(text), "") }
 
 // Suppress adds the rules in the text of a file: on each line a kind, then a kernel, a file or a file:line.
 func (x *Filter) Suppress(name, text string) error {
@@ -75,9 +64,9 @@ func matches(pattern, text string) bool {
 
 // inKernel matches a kernel with or without its template arguments and namespaces.
 func (e *Event) inKernel(pattern string) bool {
-	full := unspaced(e.Kernel)
+	full := simt.Unspaced(e.Kernel)
 	plain, _, _ := strings.Cut(full, "<")
-	own, pattern := strings.LastIndex(plain, ":")+1, unspaced(pattern)
+	own, pattern := strings.LastIndex(plain, ":")+1, simt.Unspaced(pattern)
 	return matches(pattern, full) || matches(pattern, plain) || matches(pattern, full[own:]) || matches(pattern, plain[own:])
 }
 

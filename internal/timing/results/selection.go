@@ -32,13 +32,17 @@ type kernelName struct {
 // between them. With none, every launch is picked.
 func ParseSelection(texts []string) (*Selection, error) {
 	s := &Selection{seen: map[string]*kernelName{}}
-	for _, text := range splitTerms(texts) {
+	var terms []string
+	for _, text := range texts {
+		terms = append(terms, simt.SplitNames(text)...)
+	}
+	for _, text := range terms {
 		text = strings.TrimSpace(text)
 		t, numbers := term{pattern: text}, "1-"
 		if i := strings.LastIndexByte(text, ':'); startsWithDigit(text[i+1:]) {
 			t.pattern, numbers = text[:max(i, 0)], text[i+1:]
 		}
-		t.pattern = withoutSpaces(t.pattern)
+		t.pattern = simt.Unspaced(t.pattern)
 		first, last, isRange := strings.Cut(numbers, "-")
 		t.first, _ = strconv.Atoi(first) // what is no number is 0, and refused below
 		t.last, _ = strconv.Atoi(last)
@@ -55,27 +59,6 @@ func ParseSelection(texts []string) (*Selection, error) {
 	return s, nil
 }
 
-// splitTerms splits at the commas that are not among a template's arguments.
-func splitTerms(texts []string) (terms []string) {
-	for _, text := range texts {
-		depth, start := 0, 0
-		for i, c := range text {
-			switch {
-			case c == '<':
-				depth++
-			case c == '>':
-				depth--
-			case c == ',' && depth <= 0:
-				terms, start = append(terms, text[start:i]), i+1
-			}
-		}
-		terms = append(terms, text[start:])
-	}
-	return terms
-}
-
-func withoutSpaces(text string) string { return strings.Join(strings.Fields(text), "") }
-
 func startsWithDigit(text string) bool { return text != "" && text[0] >= '0' && text[0] <= '9' }
 
 // Picks reports whether a launch is picked. It must be asked once about each.
@@ -85,7 +68,7 @@ func (s *Selection) Picks(launch int, name string) bool {
 	}
 	k := s.seen[name]
 	if k == nil {
-		demangled := withoutSpaces(simt.Demangle(name))
+		demangled := simt.Unspaced(simt.Demangle(name))
 		plain, _, _ := strings.Cut(demangled, "<")
 		k = &kernelName{forms: []string{name, demangled, plain, plain[strings.LastIndexByte(plain, ':')+1:]}}
 		s.seen[name] = k
