@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [slurm, long]
+  build-tags: [slurm, long, browser]
 linters:
   default: standard
   enable:

@@ -14,7 +14,7 @@ TABLES := $(filter-out %_test.go,$(wildcard internal/api/*/* shim/generate/*))
 # Links under another name first, so that a program that is starting never sees half a library.
 link = $(CC) $(CFLAGS) $(SHIM_FLAGS) $(LDFLAGS) -Wl,-soname,$(@F) -o $@.$$$$ $(1) && mv $@.$$$$ $@
 
-.PHONY: all demo stage install uninstall dist test test-docs test-packages test-sim test-clients test-opencl test-slurm test-stress fuzz docs lint cross bench clean FORCE
+.PHONY: all demo stage install uninstall dist test test-docs test-packages test-report test-sim test-clients test-opencl test-slurm test-stress fuzz docs lint cross bench clean FORCE
 .DELETE_ON_ERROR:
 
 all: bin/heddle $(LIB)/libheddle.so $(SHIMS)
@@ -91,6 +91,11 @@ test-slurm: all
 test-packages:
 	@scripts/install clang g++ opencl cuda-12
 	scripts/test-packages
+
+# Opens each view of a report in headless Chromium.
+test-report:
+	@scripts/install chromium
+	$(GO) test -count=1 -tags browser ./internal/report
 
 # Runs the tests of heddle run under the timing model too.
 test-sim: all
