@@ -86,6 +86,9 @@ func (t *Totals) KernelCycles() (cycles int64) {
 	return cycles
 }
 
+// KernelSeconds returns the time in which any kernel ran, by which runs are compared.
+func (t *Totals) KernelSeconds() float64 { return Seconds(t.Model, t.Time.Kernels) }
+
 // Limit returns what limited the launches that took most of k's time.
 func (k *Kernel) Limit() Limit { return k.Cases[0].Limit }
 

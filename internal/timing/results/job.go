@@ -36,6 +36,7 @@ type Job struct {
 	Kernels                    []string // as ParseSelection takes them
 	MaxCycles, MaxInstructions int64
 	Ptxas                      string // the assembler to ask for register counts, if any
+	NoSource                   bool   // the files that modules name are not to be opened
 }
 
 // Folder is where the results of one run go.
