@@ -53,9 +53,10 @@ const (
 	propertiesSizeIn13 = 1008
 )
 
-// properties returns a cudaDeviceProp, without its reserved tail.
-func properties(d *cuda.Device, version int) []byte {
+// Properties returns a cudaDeviceProp, without its reserved tail.
+func Properties(d *cuda.Device, version int) []byte {
 	const nameSize, uuidAt, totalAt = 256, 256, 288
+	d.AskProperties()
 	data := make([]byte, totalAt)
 	copy(data[:nameSize-1], d.GPU().Product)
 	uuid := d.UUID()
@@ -85,7 +86,7 @@ func (c *Call) writeProperties(out *byte, size int, ordinal int32) error {
 	d, err := c.Process.Device(int(ordinal))
 	if err == nil {
 		whole := unsafe.Slice(out, size)
-		clear(whole[copy(whole, properties(d, c.Version())):])
+		clear(whole[copy(whole, Properties(d, c.Version())):])
 	}
 	return err
 }
@@ -106,6 +107,6 @@ func (c *Call) deviceGetAttribute(out *int32, attribute, ordinal int32) error {
 	if err != nil {
 		return err
 	}
-	value, err := d.Attribute(int(attribute))
+	value, err := d.TellAttribute(int(attribute))
 	return cuda.Answer(out, int32(value), err)
 }
