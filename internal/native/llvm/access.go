@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 
@@ -26,14 +27,10 @@ type memoryOp struct {
 
 func describe(v *ssa.Value) memoryOp {
 	mem := v.Instr.Mem
-	m := memoryOp{
+	return memoryOp{
 		op: v.Op, space: mem.Space, combine: ir.Combine(v.Aux), size: int64(mem.Size), elements: vector.Elements(v),
 		align: vector.Alignment(v), volatile: mem.Order != ir.Weak && mem.Space < ir.Shared, returns: v.Op == ir.Load || v.Type != ir.Void,
 	}
-	if len(v.Address.Merged) > 0 {
-		m.elements = len(v.Address.Merged)
-	}
-	return m
 }
 
 func (m memoryOp) width() int64 { return m.size * int64(m.elements) }
@@ -94,6 +91,12 @@ func (a *access) write() []operand {
 		if once := a.onceForAllLanes(); once != nil {
 			return a.byLayout(nil, func(starts []operand) []operand { once(starts[0]); return nil })
 		}
+		if a.op == ir.Load {
+			return a.byLayout(nil, a.atOffsets)
+		}
+		if a.op == ir.Store {
+			return a.byLayout(new(a.test("eq", a.mask, ^uint64(0))), a.atOffsets)
+		}
 	}
 	return a.throughHelper(true)
 }
@@ -139,7 +142,7 @@ func (a *access) byLayout(also *operand, fast func(starts []operand) []operand) 
 		ok = a.binary("and", ok, inside)
 	}
 	// Shared memory is small enough that the lanes which sit an access out are often past its ends.
-	hopeful := guessed || a.space == ir.Shared && !a.address.Layout.Uniform()
+	hopeful := guessed || also != nil || a.space == ir.Shared && !a.address.Layout.Uniform()
 	quick, slow := func() []operand { return fast(starts) }, func() []operand { return a.throughHelper(hopeful) }
 	if a.op == ir.Load && !a.v.Varying && !a.asScalar[a.v] && a.size >= 4 && ok.name != "-1" {
 		return a.eitherBroadcast(ok, quick, slow)
@@ -185,6 +188,20 @@ func (a *access) throughHelper(hopeful bool) []operand {
 			a.store(a.vector(term.Value), a.termScratch(i))
 		}
 	}
+	a.noteRunning()
+	if hopeful {
+		return a.through(s, scattered.hopefully)
+	}
+	return a.through(s, scattered.laneByLane)
+}
+
+// atOffsets calls a helper for an allowed access by all lanes, given the host address of each group.
+func (a *access) atOffsets(starts []operand) []operand {
+	return a.through(scattered{memoryOp: a.memoryOp, address: a.address, mask: word(math.MaxUint32), starts: [][]operand{starts}}, scattered.atOffsets)
+}
+
+// through passes the values to a helper, and returns its results.
+func (a *access) through(s scattered, body func(scattered)) (results []operand) {
 	for i, value := range a.values {
 		if s.uniform = append(s.uniform, operand{}); value.kind.lanes == 0 {
 			s.uniform[i] = value
@@ -192,14 +209,8 @@ func (a *access) throughHelper(hopeful bool) []operand {
 			a.store(value, a.data(i))
 		}
 	}
-	a.noteRunning()
-	if s.function = a.function; hopeful {
-		s.call(a.mask.name == "-1", scattered.hopefully)
-	} else {
-		s.call(false, scattered.laneByLane)
-	}
-
-	var results []operand
+	s.function = a.function
+	s.call(body)
 	for i := 0; a.returns && i < a.elements; i++ {
 		var result operand
 		if a.v.Varying {

@@ -1,6 +1,8 @@
 package llvm
 
 import (
+	"math"
+
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/abi"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
@@ -36,6 +38,9 @@ func (g *generator) compute(v *ssa.Value) operand {
 	case ir.Select:
 		return g.choose(g.condition(v.Args[0]), g.useAs(v, v.Args[1]), g.useAs(v, v.Args[2]))
 	}
+	if (v.Op == ir.FMin || v.Op == ir.FMax) && isPlainFloat(v.Args[1]) {
+		return g.minMax(v.Op == ir.FMin, g.useAs(v, v.Args[0]), g.useAs(v, v.Args[1]), true)
+	}
 	if !v.Op.IsInteger() {
 		return g.floatOp(v.Op, v.Round, v.Type, g.useAll(v.Args)...)
 	}
@@ -47,6 +52,14 @@ func (g *generator) compute(v *ssa.Value) operand {
 		return g.integerOp(v.Op, g.use(a), g.use(b), &b.Aux)
 	}
 	return g.integerOp(v.Op, g.use(a), g.use(b), nil)
+}
+
+func isPlainFloat(v *ssa.Value) bool {
+	x := math.Float64frombits(v.Aux)
+	if v.Type == ir.B32 {
+		x = float64(math.Float32frombits(uint32(v.Aux)))
+	}
+	return v.Op == ssa.Const && math.Abs(x) > 0
 }
 
 func (w *function) spread(layout *ssa.Layout, starts []operand) operand {

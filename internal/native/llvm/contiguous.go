@@ -45,7 +45,9 @@ func (a *access) findLoadChunks() []chunk {
 	slices.SortStableFunc(byAddress, func(x, y int) int {
 		return cmp.Or(cmp.Compare(groups[x], groups[y]), cmp.Compare(a.offsetOf(x), a.offsetOf(y)))
 	})
-	chunks := a.findChunks(byAddress, func(step int64) bool { return step <= a.width()+maxGap*a.size })
+	chunks := a.findChunks(byAddress, func(step int64) bool {
+		return step <= a.width() || step <= a.width()+maxGap*a.size && (a.elements < 3 || a.size < 4)
+	})
 	if len(chunks)*a.elements > simt.WarpSize {
 		return nil
 	}

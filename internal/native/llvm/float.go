@@ -71,12 +71,15 @@ func (w *function) floatOp(op ir.Op, round ir.Rounding, t ir.Type, args ...opera
 	case ir.FFlush:
 		return w.flush(a)
 	case ir.FMin, ir.FMax:
-		return w.minMax(op == ir.FMin, a, args[1])
+		return w.minMax(op == ir.FMin, a, args[1], false)
 	case ir.FRound:
 		return w.asBits(w.lanewise(integralRoundings[round], w.asFloat(a)))
 	}
 	if test, ok := floatTests[op]; ok {
 		return w.compare("fcmp "+test, w.asFloat(a), w.asFloat(args[1]))
+	}
+	if round == ir.Down && op == ir.FMA && a.kind.bits() == 32 {
+		return w.fmaDown(args)
 	}
 	if round != ir.Nearest {
 		return w.directed(op, round, args)
@@ -127,6 +130,22 @@ func (w *function) directed(op ir.Op, round ir.Rounding, args []operand) operand
 	return w.load(k, w.data(0))
 }
 
+// fmaDown serves CUDA's expf, which adds a product to a far larger number. While the nearest result is within a factor
+// of two of a positive, normal addend, their difference is exact, and so is the sign of the rounding error.
+func (w *function) fmaDown(args []operand) operand {
+	const binade, infinity = 1 << 23, 0xff << 23
+	nearest, addend := w.arithmetic(ir.FMA, args), args[2]
+	near := w.test("ule", w.with("add", w.binary("sub", nearest, addend), binade), 2*binade)
+	near = w.binary("and", near, w.test("ult", w.with("sub", addend, 2*binade), infinity-4*binade))
+	if near.kind.lanes > 0 {
+		near = w.test("eq", w.toBits(near), math.MaxUint32)
+	}
+	return w.either(near, likely, func() []operand {
+		excess := w.arithmetic(ir.FMA, []operand{args[0], args[1], w.arithmetic(ir.FSub, []operand{addend, nearest})})
+		return []operand{w.binary("add", nearest, w.with("ashr", excess, 31))}
+	}, func() []operand { return []operand{w.directed(ir.FMA, ir.Down, args)} })[0]
+}
+
 func (w *function) saturate(signed bool, t ir.Type, x operand) operand {
 	convert, least, greatest := "fptoui", uint64(0), t.Mask()
 	if signed {
@@ -150,13 +169,17 @@ func (w *function) flush(a operand) operand {
 	return w.choose(w.test("eq", w.with("and", a, exponent), 0), w.with("and", a, sign), a)
 }
 
-func (w *function) minMax(isMin bool, a, b operand) operand {
+// minMax has less to do if b is known to be neither a zero nor a NaN.
+func (w *function) minMax(isMin bool, a, b operand, plainB bool) operand {
 	wins, mergeSigns := "fcmp ogt", "and"
 	if isMin {
 		wins, mergeSigns = "fcmp olt", "or"
 	}
 	x, y := w.asFloat(a), w.asFloat(b)
 	result := w.asBits(w.choose(w.compare(wins, x, y), x, y))
+	if plainB {
+		return result
+	}
 	result = w.choose(w.compare("fcmp oeq", x, y), w.binary(mergeSigns, a, b), result)
 	return w.choose(w.isNaN(b), a, result)
 }

@@ -155,7 +155,16 @@ func laneNumbers(element string) operand {
 
 // toBits packs a vector of i1 into an i32.
 func (w *function) toBits(pred operand) operand {
-	return w.define(scalar(i32), "bitcast %s to i32", pred)
+	if w.MaskRegisters || w.signsIntrinsic == "" {
+		return w.define(scalar(i32), "bitcast %s to i32", pred)
+	}
+	// LLVM would narrow all 32 lanes to bytes first, which takes twice as long.
+	mask, signs := word(0), w.asFloat(w.cast("sext", pred, i32))
+	for first := 0; first < simt.WarpSize; first += 8 {
+		part := w.intrinsic(w.signsIntrinsic, scalar(i32), w.permute(signs, 8, func(lane int) int { return first + lane }))
+		mask = w.binary("or", w.with("shl", part, uint64(first)), mask)
+	}
+	return mask
 }
 
 // fromBits unpacks an i32 into a vector of i1.

@@ -20,13 +20,14 @@ type scattered struct {
 	starts             [][]operand // of each term that is an ssa.Spread; the others are in scratch memory
 }
 
-// call passes the access to a helper that body writes. A helper that knows that all lanes are active is of use to no
-// access with fewer.
-func (s scattered) call(allLanes bool, body func(scattered)) {
+// call passes the access to a helper that body writes.
+func (s scattered) call(body func(scattered)) {
 	s.sites, s.uniform, s.starts = slices.Clone(s.sites), slices.Clone(s.uniform), slices.Clone(s.starts)
-	places := []*operand{&s.region, &s.base}
-	if !allLanes {
-		places = append(places, &s.mask)
+	var places []*operand
+	for _, place := range []*operand{&s.region, &s.base, &s.mask} {
+		if place.name != "" && *place != word(math.MaxUint32) {
+			places = append(places, place)
+		}
 	}
 	lists := [][]operand{s.uniform, s.sites}
 	for i := range s.starts {
@@ -83,7 +84,7 @@ func (s scattered) laneByLane() {
 		}
 	}
 	if one.uniform = nil; len(s.sites) > 1 {
-		one.elements = 1 // loads that were merged fault each on its own line
+		one.elements = 1 // accesses that were merged fault each on its own line
 	}
 	for i, site := range s.sites {
 		one.first = i
@@ -114,7 +115,7 @@ func (s scattered) hopefully() {
 			lanes = places{host: region.host, index: s.localOffset(address, laneNumbers(i32), region.size), scale: 1}
 		}
 		s.unchecked(lanes)
-	}, func() { s.call(false, scattered.laneByLane) })
+	}, func() { s.call(scattered.laneByLane) })
 }
 
 func (w *function) toInteger(p operand) operand { return w.cast("ptrtoint", p, i64) }
@@ -179,7 +180,11 @@ const piece = 8
 // single accesses, and on many are far slower. A load serves inactive lanes too, which is quicker than a branch.
 func (s scattered) unchecked(p places) {
 	indexes, lanes := s.ctx("Index").address, kind{p.index.kind.element, piece}
-	s.store(p.index, indexes)
+	if s.address.Bounded && s.mask.name == "-1" && s.starts[0] == nil {
+		indexes = s.termScratch(0)
+	} else {
+		s.store(p.index, indexes)
+	}
 	place := func(lane operand) operand {
 		i := s.load(scalar(lanes.element), s.atLane(indexes, lanes.element, lane))
 		return s.offset(p.host, s.with("mul", s.resize(i, i64), uint64(p.scale)))
@@ -191,7 +196,7 @@ func (s scattered) unchecked(p places) {
 			return nil
 		})
 	}
-	partial := s.op != ir.Load && s.mask.name != "-1"
+	partial := (s.op != ir.Load || s.address.Irregular && s.space < ir.Shared && s.elements == 1) && s.mask.name != "-1"
 	mayAdjoin := s.op != ir.Atomic && s.width()%p.scale == 0 && !s.address.Irregular && s.space != ir.Local
 	if partial {
 		few := s.test("ne", s.mask, math.MaxUint32)
@@ -226,6 +231,15 @@ func (s scattered) unchecked(p places) {
 	})
 }
 
+// atOffsets does an allowed access whose lanes are at known offsets from the host addresses of their groups.
+func (s scattered) atOffsets() {
+	layout, hosts := s.address.Layout, s.starts[0]
+	place := func(lane int) operand { return s.offset(hosts[layout.Group[lane]], long(int64(layout.Offset[lane]))) }
+	for first := 0; first < simt.WarpSize; first += piece {
+		s.apart(long(int64(first)), func(i int) operand { return place(first + i) })
+	}
+}
+
 // together moves a piece whose lanes are one after another in memory.
 func (s scattered) together(first, p operand) {
 	if s.op == ir.Load {
@@ -236,22 +250,27 @@ func (s scattered) together(first, p operand) {
 }
 
 // apart moves a piece one lane at a time.
-func (s scattered) apart(first operand, place func(i int) operand) {
+func (s scattered) apart(first operand, find func(i int) operand) {
+	// An index that was loaded after a store would wait to learn where that store goes.
+	var places [piece]operand
+	for i := range places {
+		places[i] = find(i)
+	}
 	switch {
 	case s.op == ir.Load:
 		parts := make([]operand, piece)
 		for i := range parts {
-			parts[i] = s.loadAs(s.qualifier(), kind{s.element(), s.elements}, place(i))
+			parts[i] = s.loadAs(s.qualifier(), kind{s.element(), s.elements}, places[i])
 		}
 		s.deal(first, s.concatenate(parts))
 	case s.op == ir.Store && s.elements > 1:
 		all := s.collect(first)
 		for i := range piece {
-			s.storeAs(s.qualifier(), s.permute(all, s.elements, func(element int) int { return i*s.elements + element }), place(i))
+			s.storeAs(s.qualifier(), s.permute(all, s.elements, func(element int) int { return i*s.elements + element }), places[i])
 		}
 	default:
 		for i := range piece {
-			s.oneLane(s.memoryOp, place(i), s.with("add", first, uint64(i)))
+			s.oneLane(s.memoryOp, places[i], s.with("add", first, uint64(i)))
 		}
 	}
 }
@@ -259,7 +278,8 @@ func (s scattered) apart(first operand, place func(i int) operand) {
 // deal puts the elements that a piece has loaded in their scratch vectors.
 func (s scattered) deal(first, loaded operand) {
 	for i, part := range s.deinterleave(loaded, piece, s.elements) {
-		s.store(s.resize(part, s.register()), s.atLane(s.data(i), s.register(), first))
+		// Volatile keeps LLVM from storing halves, for which the load of the whole would have to wait.
+		s.storeAs("volatile", s.resize(part, s.register()), s.atLane(s.data(i), s.register(), first))
 	}
 }
 

@@ -12,6 +12,8 @@ type Target struct {
 	// permuteIntrinsic, if any, picks lanes from a register of permuteLanes words by a vector of indexes.
 	permuteIntrinsic string
 	permuteLanes     int
+	// signsIntrinsic, if any, gathers the sign bits of eight words.
+	signsIntrinsic string
 	// beforeHost is an intrinsic that readies the vector registers for code that knows nothing of them.
 	beforeHost string
 	// helperCall is a calling convention under which a call costs its caller no spills.
@@ -30,9 +32,10 @@ func AVX2() Target {
 		attributes:       `"target-features"="-vzeroupper"`,
 		registerBits:     256,
 		permuteIntrinsic: "x86.avx2.permd", permuteLanes: 8,
-		beforeHost:  "x86.avx.vzeroupper",
-		helperCall:  "preserve_allcc",
-		setRounding: [4]string{mxcsr("0x1f80"), mxcsr("0x7f80"), mxcsr("0x3f80"), mxcsr("0x5f80")},
+		signsIntrinsic: "x86.avx.movmsk.ps.256",
+		beforeHost:     "x86.avx.vzeroupper",
+		helperCall:     "preserve_allcc",
+		setRounding:    [4]string{mxcsr("0x1f80"), mxcsr("0x7f80"), mxcsr("0x3f80"), mxcsr("0x5f80")},
 	}
 }
 

@@ -131,6 +131,8 @@ func (b *Builder) foldWithConst(op ir.Op, x *Value, c uint64) *Value {
 	// These two are how LLVM extends an index that was cut from 64 bits, as OpenCL's are.
 	case op == ir.ShrS && t == ir.B64 && c <= 32 && hasEmptyLowHalf(x):
 		return b.Op(ir.Shl, b.Op(ir.SExt, b.highHalf(x)), b.Const(ir.B32, 32-c))
+	case op == ir.ShrS && t == ir.B64 && c == 32:
+		return b.Op(ir.SExt, b.Op(ir.Trunc, b.Op(ir.ShrU, x, b.Const(ir.B32, 32))))
 	case op == ir.And && t == ir.B64 && c == math.MaxUint32:
 		return b.Op(ir.ZExt, b.Op(ir.Trunc, x))
 	}

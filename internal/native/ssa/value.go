@@ -102,7 +102,7 @@ type Address struct {
 	Agreeing *Value // if the layout is a guess, the lanes for which it is right
 	InBounds bool   // every lane is known to be aligned and inside static shared memory
 
-	// Merged lists the loads that this one stands for, by element, if it stands for several.
+	// Merged lists the accesses that this one stands for, by element, if it stands for several.
 	Merged []ir.Point
 	Origin int // numbers the pointer that it seems to be an offset from
 	Region int // which of the kernel's cached regions to try

@@ -42,6 +42,7 @@ func (s *scalariser) splitAddress(v *ssa.Value) *ssa.Address {
 	if a.Base.Op == ir.Add && a.Base.Args[1].Op == ssa.Const {
 		a.Base, a.Offset = a.Base.Args[0], a.Offset+int64(a.Base.Args[1].Aux)
 	}
+	s.guessByteStride(a, v)
 	s.planLayout(a, false)
 	a.Origin = number(s.origins, originOf(address))
 	// A region that loads have cached may be read-only.
@@ -58,7 +59,10 @@ func number(all map[any]int, key any) int {
 
 // Alignment returns what each lane's address must be a multiple of.
 func Alignment(v *ssa.Value) int64 {
-	if v.Op != ir.Atomic && v.Instr.Mem.Space == ir.Local {
+	switch {
+	case v.Address != nil && len(v.Address.Merged) > 0:
+		return int64(v.Instr.Mem.Size)
+	case v.Op != ir.Atomic && v.Instr.Mem.Space == ir.Local:
 		return max(Width(v), int64(v.Aux))
 	}
 	return Width(v)
@@ -69,10 +73,12 @@ func Width(v *ssa.Value) int64 { return int64(v.Instr.Mem.Size) * int64(Elements
 
 // Elements returns how many elements each lane of a memory operation moves.
 func Elements(v *ssa.Value) int {
-	switch v.Op {
-	case ir.Load:
+	switch {
+	case v.Address != nil && len(v.Address.Merged) > 0:
+		return len(v.Address.Merged)
+	case v.Op == ir.Load:
 		return len(v.Instr.Dst)
-	case ir.Store:
+	case v.Op == ir.Store:
 		return len(v.Instr.Args) - 1
 	}
 	return 1

@@ -52,6 +52,19 @@ func (a *analysis) hope(v *ssa.Value) (shape, bool) {
 // isSmall reports whether a divisor is known to divide most warps.
 func isSmall(divisor *shape) bool { return divisor.isConst(ir.B32) && divisor.low[0] < 64 }
 
+// guessByteStride supposes that an offset in bytes, which was worked out from a stride that is not known, makes the
+// lanes neighbours. That is how array libraries address every array.
+func (s *scalariser) guessByteStride(a *ssa.Address, v *ssa.Value) {
+	if len(a.Terms) != 1 || a.Terms[0].Scale != 1 || Width(v) == 1 || s.loaded[v.Args[0]] || s.layoutOf(a.Terms[0].Value).Groups > 0 {
+		return
+	}
+	neighbours := shape{Layout: ssa.Layout{Groups: 1}}
+	for lane := range neighbours.Offset {
+		neighbours.Offset[lane] = uint64(lane) * uint64(Width(v))
+	}
+	s.guesses.shapes[a.Terms[0].Value.ID] = &neighbours
+}
+
 // view is a vector as scalars, either for certain or by a guess.
 type view struct {
 	*shape

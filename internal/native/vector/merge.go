@@ -8,20 +8,27 @@ import (
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 )
 
-// maxMerged is the most bytes that one lane loads at once.
+// maxMerged is the most bytes that one lane moves at once.
 const maxMerged = 16
 
-// mergeLoads joins loads of neighbouring elements whose lanes are apart, such as the fields of a structure or the
-// steps of an unrolled walk along a row. One wide load for each lane then does the work of several gathers.
-func mergeLoads(f *ssa.Func) {
+// mergeAccesses joins loads, or stores, of neighbouring elements whose lanes are apart, such as the fields of a
+// structure or the steps of an unrolled walk along a row. One wide access for each lane then does the work of several.
+func mergeAccesses(f *ssa.Func) {
 	for _, b := range f.Blocks {
-		m := merger{f: f, into: map[*ssa.Value]*ssa.Value{}, results: map[*ssa.Value][]*ssa.Value{}}
+		m := merger{
+			f: f, open: map[source][]*ssa.Value{}, into: map[*ssa.Value]*ssa.Value{}, results: map[*ssa.Value][]*ssa.Value{}, left: map[*ssa.Value]int{},
+		}
 		for _, v := range b.Values {
-			switch {
-			case v.Op == ir.Load && v.Instr.Mem.Order == ir.Weak:
-				m.add(v)
-			case v.Op != ssa.Result && !v.Pure():
+			if v.Op == ssa.Result || v.Pure() {
+				continue
+			}
+			key, mergeable := m.sourceOf(v)
+			// Loads may pass each other. A store may pass only one that is certain to be elsewhere.
+			if !v.Op.Is(ir.TouchMemory) || v.Instr.Mem.Order != ir.Weak || v.Op != m.op || v.Op != ir.Load && !m.adds(key, v) {
 				m.flush()
+			}
+			if m.op = v.Op; mergeable {
+				m.open[key] = append(m.open[key], v)
 			}
 		}
 		if m.flush(); len(m.into) > 0 {
@@ -32,12 +39,14 @@ func mergeLoads(f *ssa.Func) {
 
 type merger struct {
 	f       *ssa.Func
-	open    map[source][]*ssa.Value   // loads with nothing that writes between them
-	into    map[*ssa.Value]*ssa.Value // the merged load of each one that has been merged
+	op      ir.Op                     // of those that are open
+	open    map[source][]*ssa.Value   // accesses that may be done together
+	into    map[*ssa.Value]*ssa.Value // the merged access of each one that has been merged
 	results map[*ssa.Value][]*ssa.Value
+	left    map[*ssa.Value]int // how many parts of a merged store are still to come
 }
 
-// source is all of a load's address but its constant offset.
+// source is all of an address but its constant offset.
 type source struct {
 	space ir.Space
 	size  uint8
@@ -45,20 +54,26 @@ type source struct {
 	terms [maxTerms]ssa.Term
 }
 
-func (m *merger) add(load *ssa.Value) {
-	a, mem := load.Address, load.Instr.Mem
-	if mem.Space == ir.Local && m.f.Interleaved {
-		return
+func (m *merger) sourceOf(v *ssa.Value) (key source, mergeable bool) {
+	if v.Op != ir.Load && v.Op != ir.Store {
+		return key, false
 	}
-	if Elements(load) > 1 || len(a.Terms) == 0 || a.Layout != nil && hasNeighbours(a.Layout, int64(mem.Size)) {
-		return
+	a, mem := v.Address, v.Instr.Mem
+	if mem.Order != ir.Weak || mem.Space == ir.Local && m.f.Interleaved || Elements(v) > 1 || len(a.Terms) == 0 ||
+		a.Layout != nil && hasNeighbours(a.Layout, int64(mem.Size)) {
+		return key, false
 	}
-	key := source{space: mem.Space, size: mem.Size, base: a.Base}
+	key = source{space: mem.Space, size: mem.Size, base: a.Base}
 	copy(key.terms[:], a.Terms)
-	if m.open == nil {
-		m.open = map[source][]*ssa.Value{}
-	}
-	m.open[key] = append(m.open[key], load)
+	return key, true
+}
+
+// adds reports whether a store is to another element beside the open ones.
+func (m *merger) adds(key source, store *ssa.Value) bool {
+	return len(m.open[key]) > 0 && !slices.ContainsFunc(m.open[key], func(other *ssa.Value) bool {
+		gap := other.Address.Offset - store.Address.Offset
+		return max(gap, -gap) < int64(key.size)
+	})
 }
 
 // hasNeighbours reports whether the first two lanes load the same element, or one after the other.
@@ -68,30 +83,34 @@ func hasNeighbours(layout *ssa.Layout, size int64) bool {
 }
 
 func (m *merger) flush() {
-	for key, loads := range m.open {
-		slices.SortStableFunc(loads, func(a, b *ssa.Value) int { return cmp.Compare(a.Address.Offset, b.Address.Offset) })
-		for size := int64(key.size); len(loads) > 0; {
+	for key, parts := range m.open {
+		slices.SortStableFunc(parts, func(a, b *ssa.Value) int { return cmp.Compare(a.Address.Offset, b.Address.Offset) })
+		for size := int64(key.size); len(parts) > 0; {
 			n := 1
-			for n < min(len(loads), 4, maxMerged/int(size)) && loads[n].Address.Offset == loads[n-1].Address.Offset+size {
+			for n < min(len(parts), 4, maxMerged/int(size)) && parts[n].Address.Offset == parts[n-1].Address.Offset+size {
 				n++
 			}
 			if n > 1 {
-				m.merge(loads[:n])
+				m.merge(parts[:n])
 			}
-			loads = loads[n:]
+			parts = parts[n:]
 		}
 	}
-	m.open = nil
+	clear(m.open)
 }
 
-// merge widens the load of the lowest address to do the work of all.
-func (m *merger) merge(loads []*ssa.Value) {
-	wide := loads[0]
-	for _, load := range loads {
-		m.into[load] = wide
-		wide.Address.Merged = append(wide.Address.Merged, load.At)
-		wide.Address.InBounds = wide.Address.InBounds && load.Address.InBounds
-		wide.Address.Bounded = wide.Address.Bounded && load.Address.Bounded
+// merge widens the access of the lowest address to do the work of all.
+func (m *merger) merge(parts []*ssa.Value) {
+	wide := parts[0]
+	m.left[wide] = len(parts)
+	for _, part := range parts {
+		m.into[part] = wide
+		if part != wide {
+			wide.Args = append(slices.Clip(wide.Args), part.Args...)
+		}
+		wide.Address.Merged = append(wide.Address.Merged, part.At)
+		wide.Address.InBounds = wide.Address.InBounds && part.Address.InBounds
+		wide.Address.Bounded = wide.Address.Bounded && part.Address.Bounded
 	}
 }
 
@@ -100,6 +119,10 @@ func (m *merger) rebuild(b *ssa.Block) {
 	b.Values = nil
 	for _, v := range old {
 		switch wide := m.into[v]; {
+		case wide != nil && v.Op == ir.Store:
+			if m.left[wide]--; m.left[wide] == 0 {
+				b.Append(wide)
+			}
 		case wide != nil && m.results[wide] == nil:
 			b.Append(wide)
 			for i := range wide.Address.Merged {

@@ -20,7 +20,7 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 		facts, exits = inBlocks(kernel, plan)
 	}
 	f := facts.f
-	mergeLoads(f)
+	mergeAccesses(f)
 	markStreams(f)
 	linearise(f, newSchedule(facts.divergence), exits)
 	canonicaliseNaNs(f)
