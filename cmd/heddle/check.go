@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +14,7 @@ import (
 const exitFindings = 1
 
 type checkRun struct {
+	from         source
 	json, sarif  string
 	kernels      []string
 	suppressions []string
@@ -43,6 +43,7 @@ are any, and otherwise as for heddle run.`,
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	addDeviceFlags(cmd)
+	c.from.addFlags(cmd)
 	flags.Lookup("engine").Hidden = true // checking needs the interpreter
 	flags.StringVar(&c.json, "json", "", "also write the findings to a `file`, as JSON")
 	flags.StringVar(&c.sarif, "sarif", "", "also write the findings to a `file`, as SARIF")
@@ -54,8 +55,8 @@ are any, and otherwise as for heddle run.`,
 }
 
 func (c *checkRun) run(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return errors.New("name a program to check, as in: heddle check -- ./app")
+	if err := c.from.open(cmd, args, "name a program to check, as in: heddle check -- ./app"); err != nil {
+		return err
 	}
 	if engine := cmd.Flags().Lookup("engine"); engine.Changed && engine.Value.String() != "interp" {
 		return errors.New("--engine: heddle check always uses the interpreter")
@@ -63,7 +64,7 @@ func (c *checkRun) run(cmd *cobra.Command, args []string) error {
 	if err := c.prepare(); err != nil {
 		return err
 	}
-	set, err := variables(cmd)
+	set, err := c.from.variables(cmd)
 	if err != nil {
 		return err
 	}
@@ -74,7 +75,7 @@ func (c *checkRun) run(cmd *cobra.Command, args []string) error {
 	discard := func() { _ = os.RemoveAll(folder) } // it is only temporary
 	defer discard()
 	set[settings.CheckVariable], set[settings.SimVariable] = folder, ""
-	return run(args, set, time.Duration(c.timeout), func(string) error {
+	return c.from.run(set, c.timeout, func(string) error {
 		defer discard() // a program that died by a signal takes this process with it
 		return c.report(folder)
 	})
@@ -105,7 +106,7 @@ func save(name string, text []byte) error {
 }
 
 func (c *checkRun) report(folder string) error {
-	all, processes, err := finding.Collect(folder)
+	all, processes, err := finding.Collect(folder, c.from.recording == nil)
 	if err != nil {
 		return err
 	}

@@ -44,6 +44,24 @@ func variables(cmd *cobra.Command) (map[string]string, error) {
 	if tunables := os.Getenv("GLIBC_TUNABLES"); !strings.Contains(tunables, spareTLS) {
 		set["GLIBC_TUNABLES"] = strings.TrimPrefix(tunables+":"+spareTLS+"2048", ":")
 	}
+	own, err := deviceVariables(cmd)
+	maps.Copy(set, own)
+	return set, err
+}
+
+// lookupIn returns os.LookupEnv as it will be once some variables are set.
+func lookupIn(set map[string]string) func(string) (string, bool) {
+	return func(name string) (string, bool) {
+		if value, ok := set[name]; ok {
+			return value, true
+		}
+		return os.LookupEnv(name)
+	}
+}
+
+// deviceVariables returns those that stand for the flags of addDeviceFlags.
+func deviceVariables(cmd *cobra.Command) (map[string]string, error) {
+	set := map[string]string{}
 	for flag, name := range map[string]string{
 		"engine": settings.EngineVariable, "gpu": settings.GPUVariable,
 		"devices": settings.DevicesVariable, "verbose": settings.VerboseVariable,
@@ -52,12 +70,7 @@ func variables(cmd *cobra.Command) (map[string]string, error) {
 			set[name] = f.Value.String()
 		}
 	}
-	s, err := settings.Read(func(name string) (string, bool) {
-		if value, ok := set[name]; ok {
-			return value, true
-		}
-		return os.LookupEnv(name)
-	})
+	s, err := settings.Read(lookupIn(set))
 	if err == nil && s.GPU != "" {
 		_, err = gpu.Load(s.GPU)
 	}

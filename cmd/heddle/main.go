@@ -42,6 +42,7 @@ func main() {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 	root.AddCommand(runCommand(), checkCommand(), simCommand(), reportCommand(), envCommand(), doctorCommand(), gpusCommand())
+	root.AddCommand(serveCommand(), playCommand())
 	root.AddCommand(sweepCommands()...)
 	addCompletions(root)
 	if err := root.Execute(); err != nil {

@@ -17,6 +17,7 @@ import (
 
 func runCommand() *cobra.Command {
 	var timeout limit
+	var from source
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- PROGRAM [ARGUMENT...]",
 		Short: "Run a program, with Heddle as its GPU",
@@ -28,20 +29,24 @@ passed on. Heddle itself writes only to stderr, and exits with 124 after a
 timeout, 125 if it cannot start, and 126 or 127 if the program cannot.`,
 		Example: `  heddle run -- ./app input.dat
   heddle run --gpu v100 --devices 2 --verbose -- ./app
-  heddle run --timeout 10m -- ctest`,
+  heddle run --timeout 10m -- ctest
+  heddle run --record app.rec -- ./app
+  heddle run --replay app.rec`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("name a program to run, as in: heddle run -- ./app")
+			if err := from.open(cmd, args, "name a program to run, as in: heddle run -- ./app"); err != nil {
+				return err
 			}
-			set, err := variables(cmd)
+			set, err := from.variables(cmd)
 			if err != nil {
 				return err
 			}
-			return run(args, set, time.Duration(timeout), nil)
+			return from.run(set, timeout, nil)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
 	addDeviceFlags(cmd)
+	from.addFlags(cmd)
+	cmd.Flags().StringVar(&from.connect, "connect", "", "use the GPU that heddle serve offers on a `socket`")
 	cmd.Flags().Var(&timeout, "timeout", "end the run after this long, such as 30s or 5m, and say where the warps were")
 	return cmd
 }

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +24,7 @@ type simulation struct {
 	force   bool
 	sets    []string
 	timeout limit
+	from    source
 }
 
 func simCommand() *cobra.Command {
@@ -43,9 +43,17 @@ as for heddle run.`,
   heddle sim --gpu gpgpusim.config --out results -- ./app`,
 		RunE: s.run,
 	}
-	flags := cmd.Flags()
-	flags.SetInterspersed(false)
+	cmd.Flags().SetInterspersed(false)
 	addDeviceFlags(cmd)
+	s.addFlags(cmd)
+	s.from.addFlags(cmd)
+	cmd.Flags().Var(&s.timeout, "timeout", "end the run after this much real time, and keep the results so far")
+	return cmd
+}
+
+// addFlags adds those that heddle serve has too, after addDeviceFlags.
+func (s *simulation) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.Lookup("gpu").Usage = "the `model`: " + strings.Join(gpu.Names(), ", ") + ", a TOML file that extends one, or a gpgpusim.config"
 	flags.Lookup("engine").Usage = "the `engine` of the launches that are not simulated, as for heddle run"
 	flags.StringVar(&s.out, "out", "", "the `folder` for the results")
@@ -55,34 +63,30 @@ as for heddle run.`,
 	flags.Int64Var(&s.MaxCycles, "max-cycles", 0, "stop simulating after this many `cycles` of kernels; the program goes on untimed")
 	flags.Int64Var(&s.MaxInstructions, "max-instructions", 0, "likewise, after this `number` of warp instructions")
 	flags.StringVar(&s.Ptxas, "ptxas", "", "ask this `assembler` for the registers of kernels that have no machine code for the GPU")
-	flags.Var(&s.timeout, "timeout", "end the run after this much real time, and keep the results so far")
-	return cmd
 }
 
 func (s *simulation) run(cmd *cobra.Command, args []string) (err error) {
-	switch {
-	case len(args) == 0 || s.out == "":
-		return errors.New("name a folder and a program, as in: heddle sim --out results -- ./app")
-	case s.MaxCycles < 0 || s.MaxInstructions < 0:
-		return errors.New("a limit cannot be negative")
-	case s.Ptxas != "":
-		if s.Ptxas, err = absoluteProgram(s.Ptxas); err != nil {
-			return fmt.Errorf("--ptxas: %w", err)
-		}
+	const missing = "name a folder and a program, as in: heddle sim --out results -- ./app"
+	if s.out == "" {
+		return errors.New(missing)
 	}
-	report := results.Run{Version: version(), Command: args}
+	if err := s.from.open(cmd, args, missing); err != nil { // before --force removes anything
+		return err
+	}
+	report := results.Run{Version: version(), Command: s.from.command()}
 	model, err := s.model(cmd, &report)
 	if err != nil {
 		return err
 	}
-	if err := cmd.Flags().Set("gpu", gpu.Default); err != nil { // the program gets the resolved model instead
+	if err := s.from.admit(model); err != nil {
 		return err
 	}
-	set, err := variables(cmd)
+	find := variables
+	if s.NoSource = s.from.recording != nil; s.NoSource {
+		find = deviceVariables
+	}
+	set, err := find(cmd)
 	if err != nil {
-		return err
-	}
-	if _, err := findProgram(args[0]); err != nil { // before --force removes anything
 		return err
 	}
 	folder, err := results.Create(s.out, model, s.Job, s.force)
@@ -91,17 +95,21 @@ func (s *simulation) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	set[settings.GPUVariable], set[settings.SimVariable] = folder.ModelPath(), folder.Path
 	started := false
-	err = run(args, set, time.Duration(s.timeout), func(interrupted string) error {
+	err = s.from.run(set, s.timeout, func(interrupted string) error {
 		started, report.Interrupted = true, interrupted
-		if err := folder.Merge(report, os.Stderr); err != nil {
-			return err
-		}
-		return writePage(folder)
+		return finishResults(folder, report)
 	})
 	if !started {
 		_ = folder.Discard() // why it did not start matters more
 	}
 	return err
+}
+
+func finishResults(folder *results.Folder, report results.Run) error {
+	if err := folder.Merge(report, os.Stderr); err != nil {
+		return err
+	}
+	return writePage(folder)
 }
 
 func absoluteProgram(name string) (string, error) {
@@ -112,13 +120,26 @@ func absoluteProgram(name string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// model resolves --gpu and --set.
+// model checks the flags of addFlags, and resolves --gpu and --set. It leaves --gpu at its default.
 func (s *simulation) model(cmd *cobra.Command, report *results.Run) (m *gpu.Model, err error) {
+	if s.MaxCycles < 0 || s.MaxInstructions < 0 {
+		return nil, errors.New("a limit cannot be negative")
+	}
+	if s.Ptxas != "" {
+		if s.Ptxas, err = absoluteProgram(s.Ptxas); err != nil {
+			return nil, fmt.Errorf("--ptxas: %w", err)
+		}
+	}
 	name := os.Getenv(settings.GPUVariable)
 	if flag := cmd.Flags().Lookup("gpu"); flag.Changed {
 		name = flag.Value.String()
 	}
-	if gpgpusim.IsConfig(name) {
+	if err := cmd.Flags().Set("gpu", gpu.Default); err != nil { // the program gets the resolved model instead
+		return nil, err
+	}
+	if recorded := s.from.recordedGPU(); name == "" && recorded != nil {
+		m = recorded
+	} else if gpgpusim.IsConfig(name) {
 		imported, err := gpgpusim.Import(name)
 		if err != nil {
 			return nil, err

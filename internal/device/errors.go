@@ -19,6 +19,8 @@ var (
 	ErrInternal = errors.New("internal error")
 	// ErrHalted is the sticky error that System.Halt leaves.
 	ErrHalted = errors.New("the device was halted")
+	// ErrLost is the sticky error of a device whose server has gone. No reset clears it.
+	ErrLost = errors.New("the connection to the server is lost")
 	// ErrReset fails the work that Device.Reset cuts short.
 	ErrReset = errors.New("the device was reset")
 

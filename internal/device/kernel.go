@@ -139,6 +139,7 @@ func (k *Kernel) Configure(change func(*Settings)) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	s := k.currentSettings(c)
+	before := s
 	change(&s)
 	room, declared := int(k.module.device.gpu.Block.SharedOptIn)-int(c.SharedSize), dim3(k.RequiredCluster)
 	switch {
@@ -152,7 +153,7 @@ func (k *Kernel) Configure(change func(*Settings)) error {
 	}
 	k.settings.Store(&s)
 	if r := k.module.device.system.remote; r != nil {
-		return r.Configure(k, s)
+		return r.Configure(k, before, s)
 	}
 	return nil
 }

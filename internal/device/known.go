@@ -108,7 +108,7 @@ func (k *knowledge) note(command Command, m mark) {
 				}
 			}})
 		}
-	case Launch, Copy, Fill, WriteValue, Branch:
+	case Launch, Copy, Fill, WriteValue, WaitValue, Branch:
 		if k.system.remote != nil {
 			put(&k.working, m.queue, m)
 		}

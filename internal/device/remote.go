@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"errors"
 	"time"
 	"unsafe"
@@ -23,7 +24,7 @@ type Remote interface {
 	Load(m, beside *Module) error
 	Annotate(m *Module, builds func(arch int) Build, source *checks.Source)
 	Unload(m *Module)
-	Configure(k *Kernel, s Settings) error
+	Configure(k *Kernel, before, after Settings) error
 	SetLimit(d *Device, l Limit, size uint64) error
 	SetFacts(d *Device, f Facts)
 	Publish(d *Device, g Graph, withdraw bool)
@@ -33,6 +34,8 @@ type Remote interface {
 	Submit(q *Queue, c Command, wait bool) (known func(), err error)
 	// Settled says that the host knows all launches, copies and fills to be over. Neither it nor known may call back.
 	Settled()
+	// SharesMemory reports whether a copy may be done here, in place of there.
+	SharesMemory() bool
 	CloseQueue(q *Queue)
 	Synchronize(d *Device) error
 	WaitQueue(q *Queue, mode WaitMode) (over bool, failure error)
@@ -54,6 +57,7 @@ type AddressSpace interface {
 	Contains(addr uint64) bool
 	Lookup(addr uint64) (memory.Allocation, bool)
 	Allocations() []memory.Allocation
+	Bytes(addr, size uint64) ([]byte, error)
 	AccessAt(addr uint64, owner int) (memory.Access, error)
 
 	Allocate(r memory.Request) (memory.Allocation, error)
@@ -153,7 +157,7 @@ func (s *System) hint(h Hint, addr, size uint64, q *Queue) {
 func (s *System) Expose(addr, size uint64) { s.hint(HintExpose, addr, size, nil) }
 
 // Conceal undoes one Expose.
-func (s *System) Conceal(addr, size uint64) { s.hint(HintConceal, addr, size, nil) }
+func (s *System) Conceal(addr uint64) { s.hint(HintConceal, addr, 0, nil) }
 
 // Initialised says that the client has directly written all of some memory that it has just allocated.
 func (s *System) Initialised(addr, size uint64) {
@@ -172,8 +176,7 @@ func (m *Module) Addresses() []uint64 { return m.addresses }
 
 // SetBuilds is SetRegisters for a client that can tell what it would have loaded on other GPUs.
 func (m *Module) SetBuilds(builds func(arch int) Build) {
-	compute := m.device.gpu.Compute
-	m.SetRegisters(func() map[string]int { return builds(10*compute.Major + compute.Minor).Registers })
+	m.SetRegisters(func() map[string]int { return builds(m.device.gpu.Arch()).Registers })
 	if r := m.device.system.remote; r != nil {
 		r.Annotate(m, builds, nil)
 	}
@@ -202,6 +205,12 @@ func (q *Queue) forward(c Command, wait bool) (known func(), err error) {
 	s.mu.Unlock()
 	if err != nil {
 		return nil, err
+	}
+	if copied, ok := c.(Copy); ok && wait && s.remote.SharesMemory() && (copied.Src.Host != nil || copied.Dst.Host != nil) {
+		if _, err := s.remote.Submit(q, nil, true); err != nil {
+			return nil, err
+		}
+		return nil, cmp.Or(q.run(c), q.device.Err())
 	}
 	return s.remote.Submit(q, c, wait)
 }

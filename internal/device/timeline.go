@@ -118,7 +118,12 @@ func (s *System) eventTime() time.Duration {
 }
 
 // Now returns the time that an event would have if it happened now.
-func (s *System) Now() time.Duration { return s.eventTime() }
+func (s *System) Now() time.Duration {
+	if s.remote != nil {
+		return s.remote.Now()
+	}
+	return s.eventTime()
+}
 
 // admit notes when an op is submitted, and by whom.
 func (t *timeline) admit(o *op) {

@@ -5,6 +5,9 @@ import (
 	"fmt"
 )
 
+// Arch returns the compute capability, as 90 for 9.0.
+func (m *Model) Arch() int { return 10*m.Compute.Major + m.Compute.Minor }
+
 // Values returns each of m's keys with its value in JSON, for a peer or a recording.
 func (m *Model) Values() map[string]string {
 	values := map[string]string{}

@@ -82,7 +82,7 @@ func DecodeError(e *pb.Error) error {
 	if e == nil {
 		return nil
 	}
-	r := received{message: e.Message}
+	r := &received{message: e.Message}
 	switch code := e.Code; {
 	case code == pb.Code_CODE_FAULT:
 		r.cause = &simt.Fault{Kind: simt.FaultKind(min(max(e.Fault, 1), pb.FaultKind_FAULT_KIND_NOT_SUPPORTED) - 1)}
@@ -92,6 +92,12 @@ func DecodeError(e *pb.Error) error {
 		r.cause = causes[code]
 	}
 	return r
+}
+
+// IsSticky reports whether an error is of a kind that a device keeps, and that work meets sooner or later by its timing.
+func IsSticky(e *pb.Error) bool {
+	code := e.GetCode()
+	return code == pb.Code_CODE_FAULT || code == pb.Code_CODE_HALTED || code == pb.Code_CODE_RESET
 }
 
 // Text makes any string fit for a field of a message, which must be UTF-8.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-gpu/heddle/internal/device"
 	"github.com/heddle-gpu/heddle/internal/memory"
+	"github.com/heddle-gpu/heddle/internal/simt"
 	"github.com/heddle-gpu/heddle/internal/wire/pb"
 )
 
@@ -24,6 +25,9 @@ type Session struct {
 	manual  bool
 	lastErr atomic.Pointer[pb.Error]
 	slow    sync.WaitGroup
+
+	serials    sync.Map // of each *simt.Fault
+	lastSerial atomic.Uint64
 
 	mu        sync.Mutex
 	closed    bool
@@ -79,14 +83,27 @@ func (p printer) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
+// encode is EncodeError, with the serial number of a fault.
+func (s *Session) encode(err error) *pb.Error {
+	e := EncodeError(err)
+	if fault, ok := errors.AsType[*simt.Fault](err); ok {
+		serial, _ := s.serials.LoadOrStore(fault, s.lastSerial.Add(1))
+		e.Serial = serial.(uint64)
+	}
+	return e
+}
+
 func (s *Session) failed(d *device.Device, err error) {
 	if !errors.Is(err, device.ErrReset) && !errors.Is(err, device.ErrClosed) {
-		s.send(&pb.Reply{Kind: &pb.Reply_Fault{Fault: &pb.Fault{Device: uint32(d.Ordinal()), Error: EncodeError(err)}}})
+		s.send(&pb.Reply{Kind: &pb.Reply_Fault{Fault: &pb.Fault{Device: uint32(d.Ordinal()), Error: s.encode(err)}}})
 	}
 }
 
 // System returns the system that the requests are performed on.
 func (s *Session) System() *device.System { return s.system }
+
+// Staging returns the staging area, for a client in this process.
+func (s *Session) Staging() *memory.Staging { return s.staging }
 
 // Waiting reports whether the client is waiting for work, or polling it.
 func (s *Session) Waiting() bool { return s.system.Waiting() }
@@ -233,7 +250,7 @@ func (c call) finish(err error) { c.complete(&pb.Completion{}, err) }
 
 // complete sends the call's completion, if it has an id or an error.
 func (c call) complete(done *pb.Completion, err error) {
-	if done.Id, done.Error = c.id, EncodeError(err); err != nil {
+	if done.Id, done.Error = c.id, c.encode(err); err != nil {
 		c.lastErr.Store(done.Error)
 	} else if c.id == 0 {
 		return

@@ -57,10 +57,10 @@ func (c call) programOf(r *pb.Load) (*lower.Program, *device.Module, error) {
 	return program, nil, err
 }
 
-// BuildFor returns what an annotation has for a device's compute capability, or nil.
-func BuildFor(a *pb.Annotate, major, minor int) *pb.Build {
+// BuildFor returns what an annotation has for a compute capability, or nil.
+func BuildFor(a *pb.Annotate, arch int) *pb.Build {
 	for _, b := range a.GetBuilds() {
-		if int(b.GetArch()) == 10*major+minor {
+		if int(b.GetArch()) == arch {
 			return b
 		}
 	}
@@ -78,8 +78,7 @@ func (c call) annotate(a *pb.Annotate) error {
 	if source := a.GetSource(); source != nil {
 		m.SetSource(check.Source{File: source.GetName(), Text: string(source.GetText()), OpenCL: source.GetOpencl()})
 	}
-	model := m.Device().GPU()
-	if b := BuildFor(a, model.Compute.Major, model.Compute.Minor); b != nil {
+	if b := BuildFor(a, m.Device().GPU().Arch()); b != nil {
 		counts := map[string]int{}
 		for name, count := range b.GetRegisters() {
 			counts[name] = int(min(count, math.MaxUint16))
@@ -169,7 +168,7 @@ func (c call) query(q *pb.Query) (err error) {
 		done.Time = uint64(c.system.Now())
 	case pb.Topic_TOPIC_LAST_ERROR:
 		if done.Id, done.Error = c.id, c.lastErr.Swap(nil); c.device.Err() != nil {
-			done.Error = EncodeError(c.device.Err())
+			done.Error = c.encode(c.device.Err())
 		}
 		c.send(&pb.Reply{Kind: &pb.Reply_Completion{Completion: done}})
 		return nil

@@ -166,7 +166,7 @@ func (s *Session) hold(number uint64) device.Hold {
 			return
 		}
 		s.held[number] = append(s.held[number], resume)
-		s.send(&pb.Reply{Kind: &pb.Reply_Called{Called: &pb.Called{Callback: number, Error: EncodeError(failure)}}})
+		s.send(&pb.Reply{Kind: &pb.Reply_Called{Called: &pb.Called{Callback: number, Error: s.encode(failure)}}})
 	}}
 }
 

@@ -33,7 +33,7 @@ func newDevice(p *Process, d *device.Device, slot int) *Device {
 }
 
 // Arch returns the compute capability, as 90 for 9.0.
-func (d *Device) Arch() int { return 10*d.GPU().Compute.Major + d.GPU().Compute.Minor }
+func (d *Device) Arch() int { return d.GPU().Arch() }
 
 // UUID returns the device's identity, which does not depend on which devices are visible.
 func (d *Device) UUID() [16]byte { return uuidOf(d.slot) }

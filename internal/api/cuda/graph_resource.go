@@ -41,13 +41,7 @@ func (d *Device) releaseAfter(e *device.Event, resources ...*resource) {
 	}
 }
 
-func happened(e *device.Event) bool {
-	if e == nil {
-		return true
-	}
-	_, done := e.Time() // Done would count as a poll, and let simulated time pass
-	return done
-}
+func happened(e *device.Event) bool { return e == nil || e.Known() }
 
 // submitAfter runs a command once an event has happened, in no stream.
 func (d *Device) submitAfter(e *device.Event, c device.Command) error {

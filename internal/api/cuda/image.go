@@ -26,6 +26,8 @@ type Image struct {
 	loadedIn map[*Context]*device.Module
 	modules  map[*Context]*Module // see In
 	managed  []managedVariable
+	// otherArchs are those of System.Archs for which it has other PTX than it linked.
+	otherArchs []int
 }
 
 // managedVariable is a __managed__ variable, which host code reaches through a pointer that the runtime sets.
@@ -67,6 +69,7 @@ func (i *Image) link(arch int) (program *lower.Program, err error) {
 	if err != nil {
 		return nil, i.process.Explain(StatusOf(err), fmt.Errorf("cannot load device code: %w", err))
 	}
+	i.findOtherArchs(arch, texts)
 	return program, nil
 }
 
@@ -85,8 +88,8 @@ func (i *Image) load(c *Context) (*device.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	if i.wrapper != 0 {
-		m.SetRegisters(func() map[string]int { return fatbin.Registers(i.wrapper.Host(), c.Device.Arch()) })
+	if i.wrapper != 0 || i.otherArchs != nil {
+		m.SetBuilds(i.build)
 	}
 	i.loadedIn[c] = m
 	c.images.Store(i, nil)

@@ -69,12 +69,14 @@ func SharedPerBlock(k *device.Kernel, blocks, threads int) (uint64, error) {
 	if blocks <= 0 || !fits(0) {
 		return 0, InvalidValue
 	}
+	k.Module().Device().System().Ask("block.shared_opt_in")
 	most := int(k.Module().Device().GPU().Block.SharedOptIn)
 	return uint64(sort.Search(most, func(size int) bool { return !fits(size + 1) })), nil
 }
 
 // ActiveClusters returns how many of a launch's clusters the device holds at once.
 func ActiveClusters(l device.Launch) (int, error) {
+	l.Kernel.Module().Device().System().Ask("sm.count", "cluster.portable_blocks", "cluster.max_blocks")
 	a, err := l.Kernel.Attributes()
 	if err != nil {
 		return 0, err
@@ -92,6 +94,7 @@ func ActiveClusters(l device.Launch) (int, error) {
 
 // LargestCluster returns the most blocks that a cluster of a launch could have.
 func LargestCluster(l device.Launch) (int, error) {
+	l.Kernel.Module().Device().System().Ask("cluster.portable_blocks", "cluster.max_blocks")
 	a, err := l.Kernel.Attributes()
 	if err != nil || a.Cluster.Count() != 0 {
 		return int(a.Cluster.Count()), err

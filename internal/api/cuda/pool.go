@@ -262,8 +262,8 @@ func (p *Process) freeOrdered(b spareBlock) (ordered bool, err error) {
 	}
 	if b.stream != nil {
 		b.stream.queue.Recycle(b.Addr, false)
-	} else if c := p.system.Checker(); c != nil {
-		c.Recycle(b.Addr, false, c.Caller())
+	} else {
+		p.system.RecycleNow(b.Addr)
 	}
 	delete(p.pools.owners, b.ID)
 	pool.used.now -= b.Size

@@ -16,8 +16,6 @@ import (
 	"github.com/heddle-gpu/heddle/internal/api/settings"
 	"github.com/heddle-gpu/heddle/internal/check"
 	"github.com/heddle-gpu/heddle/internal/device"
-	"github.com/heddle-gpu/heddle/internal/gpu"
-	"github.com/heddle-gpu/heddle/internal/memory"
 )
 
 // DriverVersion is the version of CUDA that Heddle's driver reports.
@@ -95,29 +93,22 @@ func (p *Process) Device(ordinal int) (*Device, error) {
 }
 
 // Space returns the address space. It exists once Devices has succeeded.
-func (p *Process) Space() *memory.Space { return p.system.Space() }
+func (p *Process) Space() device.AddressSpace { return p.system.Addresses() }
 
 func (p *Process) open() (err error) {
 	if p.settings, err = settings.Read(p.Host.LookupEnv); err != nil {
 		return err
 	}
-	model, err := gpu.Load(p.settings.GPU)
-	if err != nil {
-		return err
-	}
-	list, limited := p.Host.LookupEnv("CUDA_VISIBLE_DEVICES")
-	visible := visibleDevices(p.settings.Devices, list, limited)
-	if len(visible) == 0 {
-		return NoDevice
-	}
-	timing, err := p.settings.Timing(model)
-	if err != nil {
-		return err
-	}
-	p.system, err = device.Open(device.Options{
-		GPU: model, Devices: len(visible), SharedAddresses: true, Engine: p.settings.Engine,
-		Stdout: p.Host.Stdout, Log: p.Host.Stderr, Verbose: p.settings.Verbose, Timing: timing,
-		Check: p.settings.Checking(p.Host.Caller),
+	var visible []int
+	p.system, err = p.settings.Open(settings.Program{
+		Stdout: p.Host.Stdout, Stderr: p.Host.Stderr, Caller: p.Host.Caller,
+		Visible: func(devices int) (int, error) {
+			list, limited := p.Host.LookupEnv("CUDA_VISIBLE_DEVICES")
+			if visible = visibleDevices(devices, list, limited); len(visible) == 0 {
+				return 0, NoDevice
+			}
+			return len(visible), nil
+		},
 	})
 	if err != nil {
 		return err

@@ -1,6 +1,11 @@
 package cuda
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/heddle-gpu/heddle/internal/device"
+	"github.com/heddle-gpu/heddle/internal/fatbin"
+)
 
 var archKeys = []string{"compute.major", "compute.minor"}
 
@@ -34,6 +39,25 @@ func (d *Device) TellAttribute(id int) (int, error) {
 // AskProperties is Ask for all that cudaGetDeviceProperties gives.
 func (d *Device) AskProperties() {
 	d.Ask(append(slices.Concat(attributeKeys[:]...), "product", "memory.size")...)
+}
+
+// findOtherArchs reads the image for each GPU that a recording may be replayed on, while it is sure to be there.
+func (i *Image) findOtherArchs(own int, linked []string) {
+	for _, arch := range i.process.system.Archs() {
+		if arch == own {
+			continue
+		}
+		if texts, err := i.sources(arch); err != nil || !slices.Equal(texts, linked) {
+			i.otherArchs = append(i.otherArchs, arch)
+		}
+	}
+}
+
+func (i *Image) build(arch int) (b device.Build) {
+	if b.OtherPTX = slices.Contains(i.otherArchs, arch); i.wrapper != 0 && !b.OtherPTX {
+		b.Registers = fatbin.Registers(i.wrapper.Host(), arch)
+	}
+	return b
 }
 
 func (facts) AttributeKeys(id int) []string {

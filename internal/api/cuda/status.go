@@ -27,6 +27,7 @@ const (
 	InvalidChannelDescriptor    Status = 20
 	InvalidMemcpyDirection      Status = 21
 	InvalidFilterSetting        Status = 26
+	DevicesUnavailable          Status = 46
 	InvalidDeviceFunction       Status = 98
 	NoDevice                    Status = 100
 	InvalidDevice               Status = 101
@@ -102,6 +103,7 @@ var causeStatuses = []struct {
 	{device.ErrUnloaded, InvalidResourceHandle},
 	{device.ErrClosed, InvalidResourceHandle},
 	{device.ErrInUse, InvalidValue},
+	{device.ErrLost, DevicesUnavailable},
 	{device.ErrHalted, LaunchTimeout},
 	{device.ErrReset, ContextIsDestroyed},
 	{device.ErrShape, InvalidConfiguration},

@@ -20,13 +20,13 @@ func (d *Device) checkHint(id uint32, v AttributeValue) error {
 	valid := true
 	switch low := uint32(v[0]); id {
 	case windowAttribute:
-		most, _ := d.Attribute(windowLimit)
+		most, _ := d.TellAttribute(windowLimit)
 		ratio, onHit, onMiss := math.Float32frombits(uint32(v[2])), uint32(v[2]>>32), uint32(v[3])
 		valid = v[1] <= uint64(most) && ratio >= 0 && ratio <= 1 && onHit <= persisting && onMiss < persisting
 	case syncPolicyAttribute:
 		valid = low >= 1 && low <= blockingSync
 	case domainMapAttribute:
-		count, _ := d.Attribute(domainCount)
+		count, _ := d.TellAttribute(domainCount)
 		valid = int(max(uint8(low), uint8(low>>8))) < count
 	case domainAttribute:
 		valid = low <= 1

@@ -34,7 +34,10 @@ func (c *Call) deviceGet(out *int32, ordinal int32) error {
 }
 
 func (c *Call) deviceGetName(out *byte, size, ordinal int32) error {
-	return c.onDevice(ordinal, func(d *cuda.Device) error { return cuda.PutString(out, int(size), d.GPU().Product) })
+	return c.onDevice(ordinal, func(d *cuda.Device) error {
+		d.Ask("product")
+		return cuda.PutString(out, int(size), d.GPU().Product)
+	})
 }
 
 func (c *Call) deviceGetUUID(out *[16]byte, ordinal int32) error {
@@ -50,7 +53,8 @@ func (c *Call) deviceTotalMem(out *uint64, ordinal int32) error {
 
 func (c *Call) deviceComputeCapability(major, minor *int32, ordinal int32) error {
 	return c.onDevice(ordinal, func(d *cuda.Device) error {
-		return cuda.Answer(major, int32(d.GPU().Compute.Major), cuda.Answer(minor, int32(d.GPU().Compute.Minor), nil))
+		arch := int32(d.TellArch())
+		return cuda.Answer(major, arch/10, cuda.Answer(minor, arch%10, nil))
 	})
 }
 
@@ -59,7 +63,7 @@ func (c *Call) deviceGetProperties(out *[14]int32, ordinal int32) error {
 	return c.onDevice(ordinal, func(d *cuda.Device) error {
 		var properties [14]int32
 		for i := range properties {
-			value, _ := d.Attribute(i + 1) // the first fourteen, in order
+			value, _ := d.TellAttribute(i + 1) // the first fourteen, in order
 			properties[i] = int32(value)
 		}
 		return cuda.Answer(out, properties, nil)

@@ -63,11 +63,14 @@ func (c *Call) withKernelOn(kernel cuda.Handle, ordinal int32, use func(*device.
 // answerAttribute stores a CUfunction_attribute.
 func answerAttribute(out *int32, k *device.Kernel, attribute uint32) error {
 	a, err := k.Attributes()
-	compute := k.Module().Device().GPU().Compute
+	const binaryVersion = 6
+	if attribute == binaryVersion {
+		k.Module().Device().System().Ask("compute.major", "compute.minor")
+	}
 	const cacheModeCA, clusterPolicy = 0, 0
 	values := [...]int{
 		a.MaxThreads, a.SharedSize, a.ConstSize, a.LocalSize, a.Registers,
-		cuda.TargetArch(k), 10*compute.Major + compute.Minor, cacheModeCA, a.MaxDynamicShared, a.Carveout,
+		cuda.TargetArch(k), k.Module().Device().GPU().Arch(), cacheModeCA, a.MaxDynamicShared, a.Carveout,
 		int(cuda.Flag(k.ExplicitCluster)), int(a.Cluster.X), int(a.Cluster.Y), int(a.Cluster.Z),
 		int(cuda.Flag(a.NonPortableCluster)), clusterPolicy,
 	}

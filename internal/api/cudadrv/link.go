@@ -38,7 +38,7 @@ func (c *Call) linkCreate(count uint32, options *uint32, values *uint64, out *cu
 		if err != nil || out == nil {
 			return cuda.Answer(out, 0, err)
 		}
-		*out = c.Process.NewHandle(&linker{jit: jit, arch: ctx.Device.Arch()}, nil)
+		*out = c.Process.NewHandle(&linker{jit: jit, arch: ctx.Device.TellArch()}, nil)
 		return nil
 	})
 }

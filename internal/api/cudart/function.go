@@ -113,7 +113,7 @@ func (c *Call) funcGetAttributes(out *funcAttributes, stub cuda.Pointer) error {
 		return cuda.Answer(out, funcAttributes{
 			sharedSize: uint64(a.SharedSize), constSize: uint64(a.ConstSize), localSize: uint64(a.LocalSize),
 			maxThreads: int32(a.MaxThreads), registers: int32(a.Registers),
-			ptxVersion: int32(cuda.TargetArch(k)), binaryVersion: int32(c.Current.Device.Arch()),
+			ptxVersion: int32(cuda.TargetArch(k)), binaryVersion: int32(c.Current.Device.TellArch()),
 			maxDynamicShared: int32(a.MaxDynamicShared), carveout: int32(a.Carveout),
 			clusterRequired: cuda.Flag(k.ExplicitCluster), cluster: a.Cluster, nonPortable: cuda.Flag(a.NonPortableCluster),
 		}, err)

@@ -128,7 +128,7 @@ func (p *Platform) createBuffer(h Handle, properties *uint64, flags, size uint64
 		return err
 	} else if host != nil {
 		copy(unsafe.Slice((*byte)(m.bytes), size), unsafe.Slice((*byte)(host), size))
-		p.device.System().HostWrote(m.addr, size)
+		p.device.System().Initialised(m.addr, size)
 	}
 	return p.create(m, m.context, out)
 }

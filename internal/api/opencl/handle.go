@@ -175,7 +175,7 @@ func (o *object) use(q *device.Queue, end *device.Event) {
 
 func (o *object) forgetFinishedUses() {
 	for q, e := range o.uses {
-		if happened(e) {
+		if e.Known() {
 			delete(o.uses, q)
 		}
 	}

@@ -133,7 +133,7 @@ func (p *Platform) createImage(h Handle, properties *uint64, flags uint64, f *im
 	if host != nil {
 		used := m.size - layout.SlicePitch + (layout.Rows()-1)*layout.RowPitch + layout.RowBytes()
 		copy(unsafe.Slice((*byte)(m.bytes), used), unsafe.Slice((*byte)(host), used))
-		p.device.System().HostWrote(m.addr, used)
+		p.device.System().Initialised(m.addr, used)
 	}
 	return p.create(m, m.context, out, held...)
 }
@@ -163,6 +163,7 @@ func (p *Platform) publish(descriptors ...texture.Descriptor) (uint64, error) {
 	a, err := p.device.Allocate(device.Allocate{Size: uint64(len(descriptors)) * texture.DescriptorSize, Kind: memory.Device})
 	if err == nil {
 		copy(unsafe.Slice((*texture.Descriptor)(a.Host), len(descriptors)), descriptors)
+		p.device.System().Initialised(a.Addr, a.Size)
 	}
 	return a.Addr, err
 }

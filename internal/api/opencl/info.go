@@ -57,6 +57,9 @@ func infoRow[T counted](name string, describe func(*Platform, T) (facts, error))
 		if err != nil {
 			return err
 		}
+		if d, ok := any(object).(*gpuDevice); ok {
+			d.System().Ask(deviceKeys[name]...)
+		}
 		return query{name, size, value, written}.answer(all)
 	})
 }

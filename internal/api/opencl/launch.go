@@ -210,6 +210,7 @@ func (p *Platform) launch(qh, h Handle, kind uint32, n ndRange, o order) error {
 // plan returns the launches of a kernel over an NDRange.
 func (p *Platform) plan(k *kernel, s *shape) ([]device.Command, error) {
 	model := p.device.GPU()
+	p.device.System().Ask(planKeys...)
 	r, err := s.resolve(k, model)
 	if err == nil && slices.ContainsFunc(k.Args, func(a clc.Arg) bool { return a.IsImage() }) {
 		r.Samplers, err = p.samplerTable()
@@ -223,9 +224,11 @@ func (p *Platform) plan(k *kernel, s *shape) ([]device.Command, error) {
 	}
 	local := k.placeLocals(uint64(code.SharedSize))
 	if local > uint64(model.Block.Shared) {
+		p.device.System().Ask("block.shared")
 		return nil, fmt.Errorf("kernel %s needs %d bytes of local memory, and the device has %d", k.Name, local, model.Block.Shared)
 	}
 	if unit := uint64(model.SM.SharedUnit); local > uint64(code.SharedSize) { // a GPU gives whole units, and programs lean on that
+		p.device.System().Ask("sm.shared_unit", "block.shared")
 		local = min((local+unit-1)/unit*unit, uint64(model.Block.Shared))
 	}
 	base := device.Launch{Kernel: k.code, Params: k.params, DynamicShared: local - uint64(code.SharedSize), Contained: true}

@@ -61,6 +61,9 @@ func (p *Platform) mapBox(q *queue, kind, blocking uint32, flags uint64, view ma
 	if err := p.enqueue(q, c, o); err != nil {
 		return err
 	}
+	if !m.hasOwnCopy() {
+		p.device.System().Expose(b.place().Addr, b.span())
+	}
 	m.mappings, *out = append(m.mappings, view), view.inHost.place().Host
 	return nil
 }
@@ -113,6 +116,9 @@ func (p *Platform) unmap(qh, h Handle, pointer unsafe.Pointer, n uint32, waits, 
 		p.device.System().HostWrote(view.inDevice.place().Addr, view.inDevice.span())
 	}
 	if err = p.enqueue(q, c, order{n, waits, out}); err == nil {
+		if !m.hasOwnCopy() {
+			p.device.System().Conceal(m.mappings[i].inDevice.place().Addr)
+		}
 		m.mappings = slices.Delete(m.mappings, i, i+1)
 	}
 	return err

@@ -171,7 +171,7 @@ func (p *Platform) predecessors(q *queue, kind uint32, o order) (events []*devic
 		}
 		events = append(events, e.end)
 	}
-	if q.barrier != nil && !happened(q.barrier) {
+	if q.barrier != nil && !q.barrier.Known() {
 		events = append(events, q.barrier)
 	}
 	if q.inOrder == nil && len(handles) == 0 && (kind == commandMarker || kind == commandBarrier) {

@@ -6,12 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/heddle-gpu/heddle/internal/check"
-	"github.com/heddle-gpu/heddle/internal/check/finding"
 	"github.com/heddle-gpu/heddle/internal/device"
-	"github.com/heddle-gpu/heddle/internal/gpu"
-	"github.com/heddle-gpu/heddle/internal/timing"
-	"github.com/heddle-gpu/heddle/internal/timing/results"
 )
 
 // The variables.
@@ -23,17 +18,20 @@ const (
 	SimVariable      = "HEDDLE_SIM"      // the folder of the simulation that is running
 	CheckVariable    = "HEDDLE_CHECK"    // the folder for the findings of the check that is running
 	DeadlineVariable = "HEDDLE_DEADLINE" // in nanoseconds since 1970
+	RecordVariable   = "HEDDLE_RECORD"   // the socket of the recording that is being made
+	ConnectVariable  = "HEDDLE_CONNECT"  // the socket of a server
 )
 
 // Settings is what a process was asked to do.
 type Settings struct {
-	Engine   device.Engine
-	GPU      string // empty for the default
-	Devices  int
-	Verbose  bool
-	Sim      string    // empty unless time is simulated
-	Check    string    // empty unless the program is checked
-	Deadline time.Time // zero without one
+	Engine          device.Engine
+	GPU             string // empty for the default
+	Devices         int
+	Verbose         bool
+	Sim             string    // empty unless time is simulated
+	Check           string    // empty unless the program is checked
+	Record, Connect string    // sockets, or empty
+	Deadline        time.Time // zero without one
 }
 
 // Read returns the settings in an environment.
@@ -45,6 +43,7 @@ func Read(lookup func(name string) (string, bool)) (Settings, error) {
 		return otherwise
 	}
 	s := Settings{GPU: get(GPUVariable, ""), Sim: get(SimVariable, ""), Check: get(CheckVariable, "")}
+	s.Record, s.Connect = get(RecordVariable, ""), get(ConnectVariable, "")
 	var err error
 	if s.Engine, err = device.ParseEngine(get(EngineVariable, "")); err != nil {
 		return s, err
@@ -64,20 +63,4 @@ func Read(lookup func(name string) (string, bool)) (Settings, error) {
 		s.Deadline = time.Unix(0, nanoseconds)
 	}
 	return s, nil
-}
-
-// Checking returns what device.Options takes for a check, or nil if there is none. Each system needs its own.
-func (s Settings) Checking(caller func() check.Stack) *check.Options {
-	if s.Check == "" {
-		return nil
-	}
-	return &check.Options{Publish: finding.Spool(s.Check), Caller: caller}
-}
-
-// Timing returns what device.Options takes for a simulation, or nil if there is none. Each system needs its own.
-func (s Settings) Timing(m *gpu.Model) (*timing.Options, error) {
-	if s.Sim == "" {
-		return nil, nil
-	}
-	return results.Attach(s.Sim, m)
 }

@@ -34,11 +34,14 @@ func Frames(addresses []uintptr) (frames []Frame) {
 
 // locator turns the host's stacks into lines, and finds the text of lines.
 type locator struct {
+	quote    bool
 	binaries map[string]*binary
 	sources  map[string][]string
 }
 
-func newLocator() *locator { return &locator{map[string]*binary{}, map[string][]string{}} }
+func newLocator(quote bool) *locator {
+	return &locator{quote, map[string]*binary{}, map[string][]string{}}
+}
 
 // locate passes over the host function that stands for kernel, since that is not where it was launched.
 func (l *locator) locate(e *Event, kernel string) {
@@ -73,7 +76,7 @@ func isLibrary(function string) bool {
 func (l *locator) source(path string) []string {
 	const maxSource = 64 << 20
 	lines, known := l.sources[path]
-	if known {
+	if known || !l.quote {
 		return lines
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= maxSource {

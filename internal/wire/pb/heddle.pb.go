@@ -1514,7 +1514,9 @@ type Error struct {
 	Code    Code                   `protobuf:"varint,1,opt,name=code,proto3,enum=heddle.v1.Code" json:"code,omitempty"`
 	Message string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	// With CODE_FAULT.
-	Fault         FaultKind `protobuf:"varint,3,opt,name=fault,proto3,enum=heddle.v1.FaultKind" json:"fault,omitempty"`
+	Fault FaultKind `protobuf:"varint,3,opt,name=fault,proto3,enum=heddle.v1.FaultKind" json:"fault,omitempty"`
+	// With CODE_FAULT: the same in all errors that one fault causes.
+	Serial        uint64 `protobuf:"varint,4,opt,name=serial,proto3" json:"serial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1568,6 +1570,13 @@ func (x *Error) GetFault() FaultKind {
 		return x.Fault
 	}
 	return FaultKind_FAULT_KIND_UNKNOWN
+}
+
+func (x *Error) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
 }
 
 // Print is text that kernels printed. It comes before the completion of any wait for them.
@@ -5554,11 +5563,12 @@ const file_heddle_proto_rawDesc = "" +
 	"\tvariables\x18\n" +
 	" \x03(\v2\x13.heddle.v1.VariableR\tvariables\x122\n" +
 	"\tsignature\x18\v \x01(\v2\x14.heddle.v1.SignatureR\tsignature\x12\x10\n" +
-	"\x03now\x18\f \x01(\x04R\x03now\"r\n" +
+	"\x03now\x18\f \x01(\x04R\x03now\"\x8a\x01\n" +
 	"\x05Error\x12#\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x0f.heddle.v1.CodeR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12*\n" +
-	"\x05fault\x18\x03 \x01(\x0e2\x14.heddle.v1.FaultKindR\x05fault\"-\n" +
+	"\x05fault\x18\x03 \x01(\x0e2\x14.heddle.v1.FaultKindR\x05fault\x12\x16\n" +
+	"\x06serial\x18\x04 \x01(\x04R\x06serial\"-\n" +
 	"\x05Print\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\fR\x04text\x12\x10\n" +
 	"\x03log\x18\x02 \x01(\bR\x03log\"L\n" +
