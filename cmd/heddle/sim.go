@@ -25,6 +25,8 @@ type simulation struct {
 	sets    []string
 	timeout limit
 	from    source
+
+	withSource bool
 }
 
 func simCommand() *cobra.Command {
@@ -47,6 +49,8 @@ as for heddle run.`,
 	addDeviceFlags(cmd)
 	s.addFlags(cmd)
 	s.from.addFlags(cmd)
+	cmd.Flags().BoolVar(&s.withSource, "with-source", false, "quote the source that a recording names, as a sweep does for its own")
+	cmd.Flags().Lookup("with-source").Hidden = true
 	cmd.Flags().Var(&s.timeout, "timeout", "end the run after this much real time, and keep the results so far")
 	return cmd
 }
@@ -82,8 +86,8 @@ func (s *simulation) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	find := variables
-	if s.NoSource = s.from.recording != nil; s.NoSource {
-		find = deviceVariables
+	if s.from.recording != nil {
+		find, s.NoSource = deviceVariables, !s.withSource
 	}
 	set, err := find(cmd)
 	if err != nil {
