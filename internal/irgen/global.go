@@ -1,6 +1,7 @@
 package irgen
 
 import (
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/heddle-gpu/heddle/internal/enginetest"
@@ -186,6 +187,62 @@ func (g *generator) pointerWalk() {
 		return g.Op(ir.LtU, pointer, end)
 	})
 	g.observe(pointer)
+}
+
+// raggedWalk has each thread follow a list of indexes of its own length, as along a row of a sparse matrix.
+func (g *generator) raggedWalk() {
+	const places = 64
+	words := transfer{ir.Access{Space: ir.Global, Size: 4}, 1}
+	unroll, listed := pick(g.Rand, 1, 1, 2, 4), uint32(0)
+	var starts, indexes []byte
+	for range g.total + 1 {
+		starts = binary.LittleEndian.AppendUint32(starts, listed)
+		listed += uint32(unroll * g.IntN(5))
+	}
+	for range listed + 1 {
+		indexes = binary.LittleEndian.AppendUint32(indexes, g.Uint32N(places))
+	}
+	word := func(array, index ir.Value, after int) ir.Value {
+		return load(g.Builder, ir.Access{Space: ir.Global, Size: 4, Offset: int64(4 * after)}, g.at(array, index, 4))
+	}
+	bounds, list, values, out := g.buffer(starts, 4), g.buffer(indexes, 4), g.array(words, places), g.array(words, int(listed)+1)
+	next, end, sum := word(bounds, g.global, 0), word(bounds, g.global, 1), g.Op(ir.Move, g.operand(singles, g.anyLevel()))
+	odd := g.condition(varying)
+	g.If(g.Op(ir.LtU, next, end), func() {
+		g.Repeat(func() ir.Value {
+			at := g.at(list, next, 4)
+			for i := range unroll {
+				index := load(g.Builder, ir.Access{Space: ir.Global, Size: 4, Offset: int64(4 * i)}, at)
+				g.Move(sum, g.Op(ir.FAdd, sum, word(values, index, 0)))
+			}
+			if g.oneIn(2) {
+				g.If(odd, func() { store(g.Builder, words.Access, g.at(out, next, 4), g.Op(ir.Add, sum, g.Special(ir.ThreadY))) })
+			}
+			g.Move(odd, g.Op(ir.Xor, odd, g.Const(ir.Pred, 1)))
+			g.Move(next, g.Op(ir.Add, next, g.word(unroll)))
+			return g.Op(ir.LtU, next, end)
+		})
+	})
+	g.keep(sum, varying)
+	g.observe(odd)
+}
+
+// fields reads and then writes, one by one and in any order, some members of a structure that a thread has to itself.
+func (g *generator) fields() {
+	t := g.transfer(ir.Global, ir.Generic)
+	members := 2 + g.IntN(7)
+	index, count := g.ownIndex()
+	t.width = 1
+	address := g.at(g.array(t, count*members), g.Op(ir.Mul, index, g.word(members)), int(t.Size))
+	member := func() ir.Access {
+		return ir.Access{Space: t.Space, Size: t.Size, Offset: int64(g.IntN(members)) * int64(t.Size)}
+	}
+	for range g.IntN(2 * members) {
+		g.observe(load(g.Builder, member(), address))
+	}
+	for range 2 * members {
+		store(g.Builder, member(), address, g.anyOperand(elementType(t.Size)))
+	}
 }
 
 // wrappingIndex extends a 32-bit index that crosses zero or 2^31 partway through the threads. Where the extension

@@ -218,6 +218,8 @@ func (g *generator) statement() {
 		{"parameter array", 1, true, g.parameterArray},
 		{"bounds check", 1, true, g.boundsCheck},
 		{"pointer walk", 2, true, g.pointerWalk},
+		{"ragged walk", 1, g.control.depth < 2, g.raggedWalk},
+		{"fields", 2, true, g.fields},
 		{"wrapping index", 1, true, g.wrappingIndex},
 		{"colliding lanes", 1, g.lockstep, g.collide},
 		{"private atomic", 2, g.atomics && !g.solitary, g.privateAtomic},

@@ -28,6 +28,8 @@ func assemble(ctx context.Context, c clang.Clang, module string, flags []string)
 		"-mllvm", "-disable-machine-licm",
 		// Sinking arithmetic past the tests of later accesses would have every loaded value spilled until then.
 		"-mllvm", "-disable-machine-sink",
+		// Values are written as integers. This keeps those that are floats out of integer registers.
+		"-mllvm", "-cgp-optimize-phi-types=1",
 	})
 	if c.Major == 14 {
 		args = append(args, "-mllvm", "-opaque-pointers")

@@ -15,11 +15,12 @@ import (
 
 // Program is a compiled kernel. It is a simt.Program, for launches with the block shape that it was compiled for.
 type Program struct {
-	kernel *ir.Func
-	image  *object.Image
-	entry  unsafe.Pointer
-	needs  abi.Needs
-	sites  []uint64 // in the image
+	kernel  *ir.Func
+	image   *object.Image
+	entry   unsafe.Pointer
+	needs   abi.Needs
+	sites   []uint64     // in the image
+	anchors []abi.Anchor // likewise
 	// splitBarriers says that the simt.Block keeps barriers, so that it must be reset for each block.
 	splitBarriers bool
 
@@ -35,12 +36,14 @@ func load(kernel *ir.Func, code []byte) (*Program, error) {
 		return nil, err
 	}
 	entry, needs, sites := image.Symbol(abi.EntrySymbol), (*abi.Needs)(image.Symbol(abi.NeedsSymbol)), image.Symbol(abi.SitesSymbol)
-	if entry == nil || needs == nil || sites == nil {
+	anchors := (*abi.Anchor)(image.Symbol(abi.AnchorsSymbol))
+	if entry == nil || needs == nil || sites == nil || anchors == nil {
 		image.Close()
 		return nil, errors.New("compiled code has no entry point")
 	}
 	return &Program{
-		kernel: kernel, image: image, entry: entry, needs: *needs, sites: unsafe.Slice((*uint64)(sites), needs.Sites),
+		kernel: kernel, image: image, entry: entry, needs: *needs,
+		sites: unsafe.Slice((*uint64)(sites), needs.Sites), anchors: unsafe.Slice(anchors, needs.Anchors),
 		splitBarriers: slices.ContainsFunc(kernel.Blocks, func(b *ir.Block) bool {
 			return slices.ContainsFunc(b.Instrs, func(in ir.Instr) bool { return in.Op == ir.BarrierArrive })
 		}),

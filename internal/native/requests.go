@@ -50,6 +50,7 @@ func (s *slot) fail(err error) {
 	ctx := s.ctx
 	s.err = err
 	clear(s.regions)
+	clear(s.ranges)
 	ctx.Shared.Size, ctx.Local.Size, ctx.Param.Size = 0, 0, 0
 	ctx.Polling = 1
 	ctx.Failed, ctx.Stop = 1, addressOf(&ctx.Failed)
@@ -71,7 +72,7 @@ func (s *slot) resolve(in *ir.Instr, thread int, address, cached uint64) (host u
 	// Local memory differs by thread, and which block has a rank in the cluster differs from one cluster to the next.
 	space := simt.SpaceOf(address)
 	if in.Mem.Space < ir.Shared && space != ir.Local && (space != ir.Shared || region.Start == ir.SharedWindow) {
-		s.regions[(cached-startOf(s.regions))/uint64(unsafe.Sizeof(abi.Region{}))] = toABI(region)
+		s.cacheRegion(int((cached-startOf(s.regions))/uint64(unsafe.Sizeof(abi.Region{}))), region)
 	}
 	return uint64(uintptr(region.Pointer(address))), nil
 }

@@ -19,6 +19,7 @@ type slot struct {
 	ctx      *abi.Context
 	params   []byte
 	regions  []abi.Region
+	ranges   []abi.Range
 	exchange []simt.Lanes
 	warps    []*abi.Warp
 	woken    uint32 // the warps whose split barrier has ended
@@ -34,11 +35,12 @@ type slot struct {
 
 // NewSlot returns a slot that runs p.
 func (p *Program) NewSlot() simt.Slot {
-	regionsAt := abi.RegionOffset(p.kernel)
-	memory := aligned(uint64(regionsAt) + (p.needs.Regions+1)*uint64(unsafe.Sizeof(abi.Region{})))
+	regionsAt, rangesAt := abi.RegionOffset(p.kernel), abi.RangeOffset(p.kernel, int(p.needs.Regions))
+	memory := aligned(uint64(rangesAt) + (p.needs.Anchors+2)*uint64(unsafe.Sizeof(abi.Range{})))
 	s := &slot{
 		program: p, ctx: (*abi.Context)(unsafe.Pointer(&memory[0])), params: memory[abi.ParamOffset:regionsAt],
 		regions:  unsafe.Slice((*abi.Region)(unsafe.Pointer(&memory[regionsAt])), p.needs.Regions),
+		ranges:   unsafe.Slice((*abi.Range)(unsafe.Pointer(&memory[rangesAt])), p.needs.Anchors),
 		exchange: make([]simt.Lanes, p.needs.Exchange),
 	}
 	s.ctx.Host, s.ctx.Slot, s.ctx.Exchange = hostFunction(), addressOf(s), startOf(s.exchange)
@@ -80,20 +82,7 @@ func (s *slot) bind(l *simt.Launch) {
 	ctx.Local = regionOf(s.block.Local[:l.LocalSize()])
 	ctx.Stop, ctx.Symbols, ctx.Special = addressOf(&l.Stop), startOf(l.Symbols), l.Constants()
 	ctx.Streamed, ctx.Caching, s.begun = 0, 1, 0
-	// Regions last for one launch, but the next one mostly wants the same ones.
-	for i, old := range s.regions {
-		s.regions[i] = abi.Region{}
-		if old.Size == 0 || simt.SpaceOf(old.Start) != ir.Global {
-			continue
-		}
-		if region, ok := l.Memory.Resolve(old.Start); ok && !region.ReadOnly {
-			s.regions[i] = toABI(region)
-		}
-	}
-}
-
-func toABI(r simt.Region) abi.Region {
-	return abi.Region{Start: r.Start, Size: r.Size, Host: uint64(uintptr(r.Host))}
+	s.renewRegions(l)
 }
 
 // pastCache is how many bytes a launch must store before they would be gone from the cache by the next one anyway.

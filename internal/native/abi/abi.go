@@ -10,9 +10,10 @@ import (
 
 // The symbols of a compiled kernel.
 const (
-	EntrySymbol = "heddle_run"   // Status(*Context)
-	NeedsSymbol = "heddle_needs" // Needs
-	SitesSymbol = "heddle_sites" // [Needs.Sites]uint64: where each suspension is
+	EntrySymbol   = "heddle_run"     // Status(*Context)
+	NeedsSymbol   = "heddle_needs"   // Needs
+	AnchorsSymbol = "heddle_anchors" // [Needs.Anchors]Anchor
+	SitesSymbol   = "heddle_sites"   // [Needs.Sites]uint64: where each suspension is
 )
 
 // Needs says how much memory a compiled kernel's Context must point to.
@@ -22,6 +23,7 @@ type Needs struct {
 	Regions    uint64
 	Exchange   uint64 // values
 	Sites      uint64
+	Anchors    uint64
 	Strips     uint64 // nonzero if it runs strips, and not blocks
 }
 
@@ -57,6 +59,28 @@ func Point(site uint64) ir.Point { return ir.Point{Block: int32(site >> 32), Ins
 // Region is a simt.Region that the garbage collector does not look at.
 type Region struct{ Start, Size, Host uint64 }
 
+// Anchor describes accesses to the bytes from First to End past element i of an array that a launch is given.
+type Anchor struct {
+	Kind, Source int64 // where the array's address is
+	Least, Most  int64 // that i can be
+	Scale        int64
+	First, End   int64
+	Align, Phase int64 // the array's address plus Phase must be a multiple of Align
+	Region       int64
+}
+
+// The kinds of Anchor.
+const (
+	AtZero   = iota
+	InParam  // at the offset Source
+	InSymbol // numbered Source
+)
+
+// Range says for which i an Anchor is within its region: Count of them from Least on, whose element is at Host.
+type Range struct {
+	Least, Count, Host uint64
+}
+
 // Warp is the state of a warp. It lies in the warp's frame, among the values that outlive a suspension.
 type Warp struct {
 	Resume        uint32 // where it goes when its turn comes
@@ -76,7 +100,7 @@ const (
 	FirstSite        // and so on, for each suspension
 )
 
-// Context is the state of a slot. The kernel's parameters follow it, and then its regions.
+// Context is the state of a slot. The kernel's parameters follow it, then its regions, and then its ranges.
 type Context struct {
 	// Scratch, for moving between vectors and lanes. A B32 vector takes the first half of its place.
 	Address, Index simt.Lanes
@@ -117,3 +141,8 @@ const ParamOffset = (unsafe.Sizeof(Context{}) + 63) &^ 63
 
 // RegionOffset returns where a kernel's regions are, from the start of a Context.
 func RegionOffset(kernel *ir.Func) uintptr { return ParamOffset + uintptr(kernel.ParamSize+7)&^7 }
+
+// RangeOffset does the same for its ranges.
+func RangeOffset(kernel *ir.Func, regions int) uintptr {
+	return RegionOffset(kernel) + uintptr(regions)*unsafe.Sizeof(Region{})
+}

@@ -33,12 +33,15 @@ func (g *generator) compute(v *ssa.Value) operand {
 		return g.toBits(g.splat(g.condition(v.Args[0])))
 	case ssa.LaneOf:
 		return g.laneOf(g.use(v.Args[0]), word(v.Aux))
+	case ssa.Pick:
+		element := integerOf(v.Type)
+		return g.load(scalar(element), g.atLane(g.slot(v.Args[0]), element, g.use(v.Args[1])))
 	case ssa.Canonical:
 		return g.canonical(g.use(v.Args[0]))
 	case ir.Select:
 		return g.choose(g.condition(v.Args[0]), g.useAs(v, v.Args[1]), g.useAs(v, v.Args[2]))
 	}
-	if (v.Op == ir.FMin || v.Op == ir.FMax) && isPlainFloat(v.Args[1]) {
+	if (v.Op == ir.FMin || v.Op == ir.FMax) && v.Args[1].Op == ssa.Const && (math.Abs(v.Args[1].Float()) > 0 || v.Op == ir.FMax && v.Args[1].Aux == 0) {
 		return g.minMax(v.Op == ir.FMin, g.useAs(v, v.Args[0]), g.useAs(v, v.Args[1]), true)
 	}
 	if !v.Op.IsInteger() {
@@ -52,14 +55,6 @@ func (g *generator) compute(v *ssa.Value) operand {
 		return g.integerOp(v.Op, g.use(a), g.use(b), &b.Aux)
 	}
 	return g.integerOp(v.Op, g.use(a), g.use(b), nil)
-}
-
-func isPlainFloat(v *ssa.Value) bool {
-	x := math.Float64frombits(v.Aux)
-	if v.Type == ir.B32 {
-		x = float64(math.Float32frombits(uint32(v.Aux)))
-	}
-	return v.Op == ssa.Const && math.Abs(x) > 0
 }
 
 func (w *function) spread(layout *ssa.Layout, starts []operand) operand {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/native/ssa"
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
@@ -63,6 +64,13 @@ func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
 	for _, c := range chunks {
 		p := a.offset(starts[c.group], long(c.first))
 		a.prefetch(p, c.last-c.first+a.width())
+		a.prefetchIndexed(p)
+		if !a.v.Varying && len(a.address.Merged) > 0 {
+			for i := range results {
+				results[i] = a.load(scalar(a.element()), a.offset(p, long(int64(i)*a.size)))
+			}
+			continue
+		}
 		if c.first == c.last {
 			for i, element := range a.loadLane(a.memoryOp, p) {
 				switch {
@@ -99,13 +107,24 @@ func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
 // prefetch asks for what a load of the span bytes at p will want next time.
 func (a *access) prefetch(p operand, span int64) {
 	for offset := int64(0); a.address.Ahead != nil && offset < span; offset += cacheLine {
-		const read, keep, data = 0, 3, 1
-		line := a.offset(a.offset(p, a.use(a.address.Ahead)), long(offset))
-		a.intrinsic("prefetch"+p.kind.suffix(), scalar("void"), line, word(read), word(keep), word(data))
+		a.prefetchLine(a.offset(a.offset(p, a.use(a.address.Ahead)), long(offset)))
 	}
 }
 
-const cacheLine = 64
+// prefetchIndexed looks ahead in a list of indexes at p, and asks for the elements that they name.
+func (a *access) prefetchIndexed(p operand) {
+	array := a.address.Indexes
+	for i := 0; array.Source != ir.Invalid && i < a.elements; i++ {
+		index := a.load(scalar(i32), a.offset(p, long(lookahead+int64(i)*a.size)))
+		start := a.cast("inttoptr", a.compute(&ssa.Value{Op: array.Source, Type: ir.B64, Aux: array.Aux}), pointer)
+		a.prefetchLine(a.offset(start, a.with("mul", a.integerOp(array.Extend, index, index, nil), array.Scale)))
+	}
+}
+
+const (
+	cacheLine = 64
+	lookahead = 3 * cacheLine
+)
 
 // merge returns old with some lanes taken from another vector.
 func (w *function) merge(old operand, lanes []int, from operand) operand {

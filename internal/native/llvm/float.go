@@ -169,7 +169,7 @@ func (w *function) flush(a operand) operand {
 	return w.choose(w.test("eq", w.with("and", a, exponent), 0), w.with("and", a, sign), a)
 }
 
-// minMax has less to do if b is known to be neither a zero nor a NaN.
+// minMax has less to do if b is known to be no NaN, and to win a tie between zeros.
 func (w *function) minMax(isMin bool, a, b operand, plainB bool) operand {
 	wins, mergeSigns := "fcmp ogt", "and"
 	if isMin {

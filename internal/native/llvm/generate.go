@@ -5,6 +5,7 @@
 package llvm
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,11 +29,13 @@ type generator struct {
 	atHandOrder []*ssa.Value
 	incoming    map[*ssa.Value][]string // the text of each phi's operands
 
-	hulls    map[hullKey]*hull
-	spilled  map[*ssa.Value]bool
-	frame    frame
-	asScalar map[*ssa.Value]bool // some scalar is made from it
-	exchange int                 // the most values that pass to or from the host at once
+	hulls         map[hullKey]*hull
+	anchors       []abi.Anchor
+	anchorNumbers map[abi.Anchor]int
+	spilled       map[*ssa.Value]bool
+	frame         frame
+	asScalar      map[*ssa.Value]bool // some scalar is made from it
+	exchange      int                 // the most values that pass to or from the host at once
 }
 
 // Generate returns a module that defines the symbols of package abi for a linear function.
@@ -41,7 +44,7 @@ func Generate(f *ssa.Func, target Target) string {
 	g := &generator{
 		function: &function{module: m, broadcasts: map[operand]operand{}}, suspender: newSuspender(f), f: f, asScalar: findScalarUses(f),
 		defined: map[*ssa.Value]operand{}, results: map[*ssa.Value][]operand{}, atHand: map[*ssa.Value]operand{},
-		incoming: map[*ssa.Value][]string{}, spilled: findSpills(f), frame: newFrame(),
+		incoming: map[*ssa.Value][]string{}, spilled: findSpills(f), frame: newFrame(), anchorNumbers: map[abi.Anchor]int{},
 	}
 	g.afterArm = func() func() {
 		kept := len(g.atHandOrder)
@@ -62,17 +65,12 @@ func Generate(f *ssa.Func, target Target) string {
 			g.receive(labelOf(b))
 		}
 		for _, phi := range b.Phis {
-			g.do("%s = phi %s %s", phiName(phi), g.kindOf(phi), strings.Join(g.incoming[phi], ", "))
+			g.do("%s = phi %s %s", phiName(phi), g.phiKind(phi), strings.Join(g.incoming[phi], ", "))
 		}
 		g.out.WriteString(bodies[i].String())
 	}
 	g.do("}")
-	g.table(abi.NeedsSymbol, g.frame.size(), g.frame.middle(), int64(f.Regions), int64(g.exchange), int64(len(g.suspensions)), int64(f.Strip))
-	var sites []int64
-	for _, v := range g.suspensions {
-		sites = append(sites, int64(abi.Site(v.At)))
-	}
-	g.table(abi.SitesSymbol, append(sites, 0)...) // never empty
+	g.tables()
 	g.do("attributes #0 = { nounwind %s }", target.attributes)
 	g.do(`!0 = !{!"branch_weights", i32 2000, i32 1}`)
 	g.do(`!1 = !{!"branch_weights", i32 1, i32 2000}`)
@@ -80,10 +78,25 @@ func Generate(f *ssa.Func, target Target) string {
 	return fmt.Sprintf("%%Frame = type [%d x i8]\n%s%s", g.frame.size(), &m.text, g.out)
 }
 
-func (g *generator) table(symbol string, values ...int64) {
-	words := make([]operand, len(values))
-	for i, value := range values {
-		words[i] = long(value)
+func (g *generator) tables() {
+	g.table(abi.NeedsSymbol, abi.Needs{
+		FrameSize: uint64(g.frame.size()), WarpOffset: uint64(g.frame.middle()), Regions: uint64(g.f.Regions), Exchange: uint64(g.exchange),
+		Sites: uint64(len(g.suspensions)), Anchors: uint64(len(g.anchors)), Strips: uint64(g.f.Strip),
+	})
+	var sites []uint64
+	for _, v := range g.suspensions {
+		sites = append(sites, abi.Site(v.At))
+	}
+	g.table(abi.SitesSymbol, sites)
+	g.table(abi.AnchorsSymbol, g.anchors)
+}
+
+// table defines a symbol that holds data made of 64-bit numbers, with a zero after it so that it is never empty.
+func (g *generator) table(symbol string, data any) {
+	bytes, _ := binary.Append(nil, binary.LittleEndian, data) // it fails only on other types
+	var words []operand
+	for word := range slices.Chunk(append(bytes, make([]byte, 8)...), 8) {
+		words = append(words, long(int64(binary.LittleEndian.Uint64(word))))
 	}
 	g.do("@%s = constant [%d x i64] [%s]", symbol, len(words), list(words))
 }
@@ -115,7 +128,7 @@ func (g *generator) block(b *ssa.Block) {
 	}
 	g.forget(0)
 	for _, phi := range b.Phis {
-		g.record(phi, operand{g.kindOf(phi), phiName(phi)})
+		g.record(phi, g.cast("bitcast", operand{g.phiKind(phi), phiName(phi)}, g.kindOf(phi).element))
 	}
 	for i, v := range b.Values {
 		if i == 0 || b.Values[i-1].Suspends() {
@@ -151,9 +164,25 @@ func (g *generator) feedPhis(from, to *ssa.Block) {
 	for edge, p := range to.Preds {
 		for i := 0; p == from && i < len(to.Phis); i++ {
 			phi := to.Phis[i]
-			g.incoming[phi] = append(g.incoming[phi], fmt.Sprintf("[%s, %%%s]", g.useAs(phi, phi.Args[edge]).name, g.label))
+			value := g.cast("bitcast", g.useAs(phi, phi.Args[edge]), g.phiKind(phi).element)
+			g.incoming[phi] = append(g.incoming[phi], fmt.Sprintf("[%s, %%%s]", value.name, g.label))
 		}
 	}
+}
+
+// phiKind keeps a scalar float out of the integer registers as it goes round a loop.
+func (g *generator) phiKind(phi *ssa.Value) kind {
+	if !phi.Varying && isFloat(phi, 3) {
+		return scalar(floatOfBits(phi.Type.Bits()))
+	}
+	return g.kindOf(phi)
+}
+
+func isFloat(v *ssa.Value, depth int) bool {
+	if v.Op == ssa.Phi || v.Op == ssa.Copy {
+		return depth > 0 && slices.ContainsFunc(v.Args, func(arg *ssa.Value) bool { return isFloat(arg, depth-1) })
+	}
+	return v.Op.Is(ir.MakesFloat)
 }
 
 func (g *generator) kindOf(v *ssa.Value) kind {

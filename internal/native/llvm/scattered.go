@@ -263,6 +263,7 @@ func (s scattered) apart(first operand, find func(i int) operand) {
 			parts[i] = s.loadAs(s.qualifier(), kind{s.element(), s.elements}, places[i])
 		}
 		s.deal(first, s.concatenate(parts))
+		s.prefetchWalks(places[:])
 	case s.op == ir.Store && s.elements > 1:
 		all := s.collect(first)
 		for i := range piece {
@@ -272,6 +273,17 @@ func (s scattered) apart(first operand, find func(i int) operand) {
 		for i := range piece {
 			s.oneLane(s.memoryOp, places[i], s.with("add", first, uint64(i)))
 		}
+	}
+}
+
+// prefetchWalks keeps a few cache lines ahead of lanes that walk, which are more streams than a CPU can follow.
+func (s scattered) prefetchWalks(places []operand) {
+	if step := s.address.Walk; step > 0 {
+		s.when(s.test("ult", s.with("and", s.toInteger(places[0]), cacheLine-1), uint64(step)), unknown, func() {
+			for _, p := range places {
+				s.prefetchLine(s.offset(p, long(2*cacheLine)))
+			}
+		})
 	}
 }
 

@@ -30,11 +30,14 @@ func findSpills(f *ssa.Func) map[*ssa.Value]bool {
 				s.suspendsIn[b.Index]++
 				total++
 			}
+			if v.Op == ssa.Pick {
+				s.spilled[v.Args[0]] = true
+			}
 			s.suspendsBefore[v] = s.suspendsIn[b.Index]
 		}
 	}
 	if total == 0 {
-		return nil
+		return s.spilled
 	}
 	for _, b := range f.Blocks {
 		for _, phi := range b.Phis {

@@ -2,6 +2,7 @@ package ssa
 
 import (
 	"math"
+	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/simt"
@@ -11,6 +12,8 @@ type translator struct {
 	*Func
 	block    *Block
 	specials map[ir.SpecialKind]*Value
+	serials  map[int]*serialiser // by block
+	live     *ir.Liveness
 }
 
 // Build translates a normalised kernel, block for block.
@@ -20,25 +23,24 @@ func Build(kernel *ir.Func, plan Plan) *Func {
 		f.NewVariable(f.Const(info.Type, 0), false)
 	}
 	for i := range kernel.Blocks {
-		f.Blocks = append(f.Blocks, &Block{Index: i})
+		f.Blocks = append(f.Blocks, &Block{Index: i, Source: i})
 	}
-	var live *ir.Liveness
-	if len(plan.States) > 0 {
-		live = ir.NewLiveness(kernel)
+	t := &translator{Func: f, specials: f.shapeSpecials(), serials: map[int]*serialiser{}}
+	if len(plan.States)+len(plan.Serial) > 0 {
+		t.live = ir.NewLiveness(kernel)
 	}
-	t := translator{Func: f, specials: f.shapeSpecials()}
-	for i, source := range kernel.Blocks {
-		t.block = f.Blocks[i]
-		for j := range source.Instrs {
-			at := ir.Point{Block: int32(i), Instr: int32(j)}
-			if plan.States[at] {
-				t.block.Append(f.NewValue(State, ir.Void, t.read(live.At(at))...)).At = at
-			}
-			t.translate(&source.Instrs[j], at)
+	for _, stretch := range plan.Serial {
+		s := t.beginSerial(stretch)
+		for i := s.First; i <= s.Last; i++ {
+			t.serials[i] = s
 		}
-		for _, s := range source.Succs {
-			t.block.Succs = append(t.block.Succs, f.Blocks[s.Index])
-		}
+	}
+	blocks := slices.Clone(f.Blocks)
+	for _, b := range blocks {
+		t.translateBlock(b, blocks)
+	}
+	for _, stretch := range plan.Serial {
+		t.serials[stretch.First].finish(t.live, blocks)
 	}
 	f.Link()
 	f.Promote()
@@ -46,6 +48,21 @@ func Build(kernel *ir.Func, plan Plan) *Func {
 	f.foldParams()
 	f.Simplify()
 	return f
+}
+
+func (t *translator) translateBlock(b *Block, blocks []*Block) {
+	source := t.Kernel.Blocks[b.Source]
+	t.block = b
+	for i := range source.Instrs {
+		at := ir.Point{Block: int32(b.Source), Instr: int32(i)}
+		if t.States[at] {
+			t.add(State, ir.Void, t.read(t.live.At(at))...).At = at
+		}
+		t.translate(&source.Instrs[i], at)
+	}
+	for _, s := range source.Succs {
+		b.Succs = append(b.Succs, blocks[s.Index])
+	}
 }
 
 func (t *translator) read(registers []ir.Value) []*Value {
@@ -71,6 +88,9 @@ func (t *translator) translate(in *ir.Instr, at ir.Point) {
 		results[0] = args[0]
 	case in.Op == ir.Special && t.specials[ir.SpecialKind(in.Aux)] != nil:
 		results[0] = t.specials[ir.SpecialKind(in.Aux)]
+		if s := t.serials[t.block.Source]; s != nil {
+			results[0] = s.pick(results[0])
+		}
 	case t.Interleaved && in.Mem.Space == ir.Local && in.Op == ir.Load:
 		results = t.loadWords(in, at, args[0])
 	case t.Interleaved && in.Mem.Space == ir.Local && in.Op == ir.Store:

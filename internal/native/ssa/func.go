@@ -15,6 +15,8 @@ type Plan struct {
 	Strip int
 	// Interleaved says that a warp's local memory has word 0 of every lane, then word 1, and so on.
 	Interleaved bool
+	// Serial lists, in order, the stretches that lanes run one after another.
+	Serial []Stretch
 	// States are the points that get a State before them.
 	States map[ir.Point]bool
 }
@@ -46,7 +48,9 @@ type Block struct {
 	Values []*Value
 	Cond   *Value
 	Succs  []*Block
-	Cold   bool // it rarely runs
+	Cold   bool   // it rarely runs
+	Source int    // the kernel's block that it comes from
+	Only   *Value // an OnlyLanes, in a serial stretch
 
 	// Link derives the rest.
 	Preds       []*Block

@@ -7,6 +7,7 @@ package ssa
 
 import (
 	"iter"
+	"math"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/simt"
@@ -26,6 +27,7 @@ const (
 	Expand     // a B32 as one predicate for each lane
 	Bits       // the reverse
 	LaneOf     // the lane numbered Aux
+	Pick       // (a Copy, lane): one lane of a vector, which is kept in memory for that
 	Row        // which row of its blocks a strip is
 	Width      // how many threads a strip has
 	Canonical  // a float, with ir's one NaN in place of any other
@@ -34,6 +36,7 @@ const (
 	Evicting   // whether the block is being handed to the interpreter
 	Left       // the lanes of this warp that have been handed over
 	Checkpoint // returns to the host if the launch was stopped
+	OnlyLanes  // its operand is the one lane that runs the blocks whose Only it is
 	Turn       // lets the block's other warps catch up
 	InOrder    // waits while an earlier warp is behind because of a Turn
 )
@@ -99,6 +102,7 @@ type Address struct {
 	Layout   *Layout
 	Starts   []*Value // scalar B64s
 	Guard    *Value
+	Anchor   Anchor // if it has a Source, Starts are indexes into it
 	Agreeing *Value // if the layout is a guess, the lanes for which it is right
 	InBounds bool   // every lane is known to be aligned and inside static shared memory
 
@@ -111,7 +115,16 @@ type Address struct {
 	Bounded   bool   // whatever its terms are, each lane is inside static shared memory
 	Irregular bool   // it depends on what lanes have loaded, so they are seldom neighbours
 	Ahead     *Value // a scalar B64, if any: what lies this many bytes on will soon be loaded
+	Walk      int64  // if not zero, each lane will next load this many bytes on
+	Leads     bool   // one lane alone loads one word after another
+	Indexes   Anchor // the array, if any, that those words are indexes into
 	Streams   bool   // it stores what the kernel will not load
+}
+
+// Anchor is an array whose address is the Param or ir.Symbol with this Aux. It is indexed as by a Term.
+type Anchor struct {
+	Source, Extend ir.Op
+	Aux, Scale     uint64
 }
 
 // Term is Scale times a vector, widened first by Extend if that is ir.SExt or ir.ZExt.
@@ -128,6 +141,14 @@ func (v *Value) Pure() bool {
 
 // IsConst reports whether v is the constant with the low bits of bits.
 func (v *Value) IsConst(bits uint64) bool { return v.Op == Const && v.Aux == bits&v.Type.Mask() }
+
+// Float returns the number that a constant stands for.
+func (v *Value) Float() float64 {
+	if v.Type == ir.B64 {
+		return math.Float64frombits(v.Aux)
+	}
+	return float64(math.Float32frombits(uint32(v.Aux)))
+}
 
 // Replace makes every use of v a use of with, from the next Simplify on.
 func (v *Value) Replace(with *Value) {

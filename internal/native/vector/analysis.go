@@ -95,6 +95,9 @@ func (a *analysis) phiShape(phi *ssa.Value) shape {
 }
 
 func (a *analysis) valueShape(v *ssa.Value) shape {
+	if v.Op == ssa.Pick {
+		return *a.uniform
+	}
 	if !v.Pure() {
 		return a.uniformIf(a.effectIsUniform(v))
 	}

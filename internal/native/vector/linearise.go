@@ -108,6 +108,9 @@ func (l *lineariser) presentLanes() *ssa.Value {
 
 func (l *lineariser) body(b *ssa.Block) {
 	lanes := l.lanes[b.Index]
+	if b.Only != nil {
+		lanes = b.Only.Args[0].Current()
+	}
 	var state *ssa.Value
 	for _, v := range b.Values {
 		switch {
@@ -118,7 +121,8 @@ func (l *lineariser) body(b *ssa.Block) {
 			}
 		case v.Op == ir.ActiveMask:
 			v.Replace(lanes)
-		case v.Pure() || v.Op == ssa.Result:
+		case v.Op == ssa.OnlyLanes:
+		case v.Pure() || v.Op == ssa.Result || v.Op == ssa.Copy:
 			l.Block.Append(v)
 		default:
 			if l.handover.unmatched[v.At] {
@@ -133,7 +137,7 @@ func (l *lineariser) body(b *ssa.Block) {
 	if b.Loop != nil && b.Loop.Latch == b {
 		check := l.effect(ssa.Checkpoint, ir.Void)
 		check.Mask = lanes
-		check.At = ir.Point{Block: int32(b.Index), Instr: int32(len(l.Kernel.Blocks[b.Index].Instrs) - 1)}
+		check.At = ir.Point{Block: int32(b.Source), Instr: int32(len(l.Kernel.Blocks[b.Source].Instrs) - 1)}
 	}
 }
 

@@ -59,8 +59,11 @@ func (m *merger) sourceOf(v *ssa.Value) (key source, mergeable bool) {
 		return key, false
 	}
 	a, mem := v.Address, v.Instr.Mem
-	if mem.Order != ir.Weak || mem.Space == ir.Local && m.f.Interleaved || Elements(v) > 1 || len(a.Terms) == 0 ||
-		a.Layout != nil && hasNeighbours(a.Layout, int64(mem.Size)) {
+	if mem.Order != ir.Weak || mem.Space == ir.Local && m.f.Interleaved || Elements(v) > 1 {
+		return key, false
+	}
+	// Where one lane runs alone, the test of an access costs more than the access.
+	if alone := v.Block.Only != nil && v.Op == ir.Load; !alone && (len(a.Terms) == 0 || a.Layout != nil && hasNeighbours(a.Layout, int64(mem.Size))) {
 		return key, false
 	}
 	key = source{space: mem.Space, size: mem.Size, base: a.Base}
@@ -127,7 +130,7 @@ func (m *merger) rebuild(b *ssa.Block) {
 			b.Append(wide)
 			for i := range wide.Address.Merged {
 				result := b.Append(m.f.NewValue(ssa.Result, m.f.Kernel.TypeOf(wide.Instr.Dst[0]), wide))
-				result.Aux, result.Varying = uint64(i), true
+				result.Aux, result.Varying = uint64(i), wide.Varying
 				m.results[wide] = append(m.results[wide], result)
 			}
 		case wide != nil:

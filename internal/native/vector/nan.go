@@ -79,7 +79,7 @@ func carried(v *ssa.Value) []*ssa.Value {
 
 func ownNaNState(v *ssa.Value) nanState {
 	switch {
-	case v.Op == ssa.Undef || v.Op == ir.SToF || v.Op == ir.UToF || v.Op == ssa.Const && !isOddNaN(v):
+	case v.Op == ssa.Undef || v.Op == ssa.Const && !isOddNaN(v) || v.Op.Is(ir.MakesFloat) && isNumber(v, maxNumberDepth):
 		return noOddNaN
 	case v.Op.Is(ir.MakesFloat):
 		return anyNaN
@@ -87,9 +87,27 @@ func ownNaNState(v *ssa.Value) nanState {
 	return rawBits
 }
 
-func isOddNaN(c *ssa.Value) bool {
-	if c.Type == ir.B64 {
-		return math.IsNaN(math.Float64frombits(c.Aux)) && c.Aux != ir.NaN64
+const maxNumberDepth = 4
+
+// isNumber reports whether a float is sure not to be a NaN.
+func isNumber(v *ssa.Value, depth int) bool {
+	if v.Op == ssa.Const || depth == 0 {
+		return v.Op == ssa.Const && !math.IsNaN(v.Float())
 	}
-	return math.IsNaN(float64(math.Float32frombits(uint32(c.Aux)))) && c.Aux != ir.NaN32
+	number := func(x *ssa.Value) bool { return isNumber(x, depth-1) }
+	switch v.Op {
+	case ir.SToF, ir.UToF:
+		return true
+	case ir.FMin, ir.FMax:
+		return slices.ContainsFunc(v.Args, number)
+	case ir.FAdd, ir.FSub, ir.FMul, ir.FMA, ir.FRound, ir.FNeg, ir.FAbs:
+		return number(v.Args[0]) && !slices.ContainsFunc(v.Args[1:], func(c *ssa.Value) bool {
+			return c.Op != ssa.Const || !(math.Abs(c.Float()) > 0) || math.IsInf(c.Float(), 0)
+		})
+	}
+	return false
+}
+
+func isOddNaN(c *ssa.Value) bool {
+	return math.IsNaN(c.Float()) && c.Aux != map[ir.Type]uint64{ir.B32: ir.NaN32, ir.B64: ir.NaN64}[c.Type]
 }

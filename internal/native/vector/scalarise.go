@@ -20,6 +20,8 @@ type scalariser struct {
 	regions map[any]int
 	loaded  map[*ssa.Value]bool // depends on what lanes have loaded, each for itself
 	phis    []pendingPhi
+
+	copiesScalar map[*ssa.Value]*ssa.Value
 }
 
 // pendingPhi is a new phi whose operands can be built only after all blocks.
@@ -32,7 +34,7 @@ func scalarise(f *ssa.Func, a *analysis) {
 	s := &scalariser{
 		Builder: ssa.NewBuilder(f), analysis: a, guesses: guess(f), layouts: map[ssa.Layout]*ssa.Layout{},
 		starts: map[*ssa.Value][]*ssa.Value{}, sums: map[*ssa.Value]sum{}, loaded: map[*ssa.Value]bool{},
-		origins: map[any]int{}, regions: map[any]int{},
+		origins: map[any]int{}, regions: map[any]int{}, copiesScalar: map[*ssa.Value]*ssa.Value{},
 	}
 	for _, b := range f.Blocks {
 		s.Block = b
@@ -62,6 +64,9 @@ func (s *scalariser) rebuild(v *ssa.Value) {
 		s.Block.Phis = append(s.Block.Phis, v)
 	case v.Op != ssa.Phi && !v.Pure():
 		v.Varying = shape.varying()
+		if v.Op == ssa.Copy && s.of(v.Args[0]).Uniform() {
+			s.copiesScalar[v] = s.lane(v.Args[0], 0)
+		}
 		if v.Op.Is(ir.TouchMemory) {
 			v.Address, v.Args = s.planAddress(v), v.Args[1:]
 		}
@@ -85,6 +90,10 @@ func (s *scalariser) computeLane(v *ssa.Value, lane int) *ssa.Value {
 		return s.Const(v.Type, s.of(v).low[lane])
 	case v.Op == ssa.Spread:
 		return s.lane(v.Args[0], lane)
+	case v.Op == ssa.Pick && s.copiesScalar[v.Args[0]] != nil:
+		return s.copiesScalar[v.Args[0]]
+	case v.Op == ssa.Pick:
+		return s.Like(v, v.Args[0], s.lane(v.Args[1], lane))
 	case v.Op == ssa.Phi:
 		return s.newPhi(v, func(arg *ssa.Value) *ssa.Value { return s.lane(arg, lane) })
 	}

@@ -17,6 +17,13 @@ func newStepper(b *ssa.Builder, loop *ssa.Loop) stepper {
 	return stepper{b, loop, map[*ssa.Value]*ssa.Value{}}
 }
 
+// measuring returns a stepper whose steps are to be looked at, and not used.
+func measuring(f *ssa.Func, loop *ssa.Loop) stepper {
+	b := ssa.NewBuilder(f)
+	b.Block, b.Local = &ssa.Block{}, true
+	return newStepper(b, loop)
+}
+
 // of builds the step of v, or returns nil if there is no telling.
 func (s stepper) of(v *ssa.Value) *ssa.Value {
 	step, ok := s.steps[v]
@@ -105,7 +112,7 @@ func (s stepper) copyOf(v *ssa.Value, depth int) *ssa.Value {
 	switch {
 	case v.Varying:
 		return nil
-	case v.Block == nil || s.loop != nil && !s.loop.Contains(v.Block) && v.Block.Dominates(s.Block) && s.Visible(v, s.Block):
+	case v.Block == nil || s.loop != nil && !s.loop.Contains(v.Block):
 		return v
 	case !v.Pure() || depth == 0:
 		return nil

@@ -35,7 +35,7 @@ func inStrips(kernel *ir.Func, plan ssa.Plan) *analysis {
 	}
 	scalarise(f, facts)
 	leaps := len(leapingLoops(f)) > 0
-	if tiles && leaps {
+	if tiles && leaps || len(raggedStretches(facts)) > 0 {
 		return nil
 	}
 	if leaps || contains(f.Blocks, crossesRows) {

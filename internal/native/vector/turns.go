@@ -24,7 +24,7 @@ func addTurns(f *ssa.Func) {
 	for _, b := range f.Blocks {
 		old, turning := b.Values, slices.Contains(loops, b.Loop)
 		if b.Values = nil; turning && b.IsHeader() {
-			b.Append(f.NewValue(ssa.Turn, ir.Void)).At = ir.Point{Block: int32(b.Index)}
+			b.Append(f.NewValue(ssa.Turn, ir.Void)).At = ir.Point{Block: int32(b.Source)}
 		}
 		for _, v := range old {
 			if isSensitiveToOrder(v) {
@@ -72,9 +72,7 @@ func leaps(f *ssa.Func, loop []*ssa.Block) bool {
 			}
 		}
 	}
-	scratch := ssa.NewBuilder(f)
-	scratch.Block = loop[0].Idom
-	steps := newStepper(scratch, loop[0].Loop)
+	steps := measuring(f, loop[0].Loop)
 	return slices.ContainsFunc(accesses, func(v *ssa.Value) bool {
 		step := steps.of(v.Address.Starts[0])
 		return step != nil && (step.Op != ssa.Const || max(int64(step.Aux), -int64(step.Aux)) > max(covered[v.Address.Region], shortLeap))

@@ -21,8 +21,10 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	}
 	f := facts.f
 	mergeAccesses(f)
+	markWalks(f)
 	markStreams(f)
 	linearise(f, newSchedule(facts.divergence), exits)
+	findAnchors(f)
 	canonicaliseNaNs(f)
 	return f
 }
@@ -37,12 +39,15 @@ func inBlocks(kernel *ir.Func, plan ssa.Plan) (*analysis, handover) {
 		plan.Interleaved = false
 		facts = analyse(ssa.Build(kernel, plan))
 	}
-	f := facts.f
-	scalarise(f, facts)
+	scalarise(facts.f, facts)
 	if len(plan.States) == 0 {
-		addTurns(f)
+		if plan.Serial = raggedStretches(facts); len(plan.Serial) > 0 {
+			facts = analyse(ssa.Build(kernel, plan))
+			scalarise(facts.f, facts)
+		}
+		addTurns(facts.f)
 	}
-	addPrefetches(f)
+	addPrefetches(facts.f)
 	return facts, exits
 }
 
