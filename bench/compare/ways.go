@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -108,32 +106,4 @@ func (b *bench) starting() ([]way, error) {
 	coldThrust, thrustErr := beside(b.rounds, b.onHeddle("a warm cache", "auto", small...),
 		b.onHeddle("Cold cache: Thrust's ways on 10,000 keys", "auto", small...).fromCold())
 	return slices.Concat(starts, coldStarts, coldThrust), errors.Join(err, coldErr, warmErr, thrustErr)
-}
-
-func (b *bench) tools() (ways []way, failures error) {
-	folder, err := os.MkdirTemp("", "heddle-bench")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(folder)
-	if err := build(yardstick.cuda()); err != nil {
-		return nil, err
-	}
-	results := filepath.Join(folder, "results")
-	for _, load := range []struct {
-		name    string
-		program []string
-	}{
-		{"small yardstick", []string{yardstick.cuda(), "small"}},
-		{"one large reduce", []string{yardstick.cuda(), "once", "reduce"}},
-	} {
-		under := func(name string, words ...string) contender {
-			return command(name, slices.Concat([]string{b.heddle}, words, []string{"--"}, load.program)...)
-		}
-		slow, err := beside(1, under("the interpreter", "run", "--engine", "interp"),
-			under("check, "+load.name, "check"),
-			under("sim, "+load.name, "sim", "--gpu", "v100", "--force", "--out", results))
-		ways, failures = append(ways, slow...), errors.Join(failures, err)
-	}
-	return ways, failures
 }
