@@ -8,13 +8,13 @@ LIB := lib/heddle
 
 SHIM_FLAGS := -std=gnu11 -Wall -Wextra -shared -fPIC -fvisibility=hidden -Ishim -I$(GENERATED) \
 	-Wl,-z,defs,-z,nodelete,-z,now,-Bsymbolic
-SHIMS := $(addprefix $(LIB)/,libheddle-audit.so libheddle-shim.so libcudart.so.12 libcudart.so.13 libcuda.so.1 libcuda.so libheddle-opencl.so vendors/heddle.icd)
+SHIMS := $(addprefix $(LIB)/,libheddle-audit.so libheddle-shim.so libcudart.so.12 libcudart.so.13 libcuda.so.1 libcuda.so libheddle-opencl.so libheddle-gpu.so vendors/heddle.icd)
 TABLES := $(filter-out %_test.go,$(wildcard internal/api/*/* shim/generate/*))
 
 # Links under another name first, so that a program that is starting never sees half a library.
 link = $(CC) $(CFLAGS) $(SHIM_FLAGS) $(LDFLAGS) -Wl,-soname,$(@F) -o $@.$$$$ $(1) && mv $@.$$$$ $@
 
-.PHONY: all demo stage install uninstall dist test test-docs test-packages test-report test-sim test-clients test-opencl test-slurm test-stress fuzz docs lint cross bench clean FORCE
+.PHONY: all demo stage install uninstall dist test test-docs test-packages test-report test-sim test-clients test-opencl test-sst test-slurm test-stress fuzz docs protocol lint cross bench clean FORCE
 .DELETE_ON_ERROR:
 
 all: bin/heddle $(LIB)/libheddle.so $(SHIMS)
@@ -24,7 +24,7 @@ bin/heddle: FORCE
 	$(GO) build -ldflags '-X main.release=$(VERSION)' -o $@ ./cmd/heddle
 
 $(LIB)/libheddle.so: FORCE | $(LIB)
-	CGO_ENABLED=1 $(GO) build -buildvcs=false -buildmode=c-shared -o $@ ./cmd/libheddle
+	CGO_ENABLED=1 $(GO) build -buildvcs=false -ldflags '-X main.release=$(VERSION)' -buildmode=c-shared -o $@ ./cmd/libheddle
 
 $(GENERATED)/stamp: $(TABLES)
 	$(GO) run ./shim/generate $(GENERATED)
@@ -49,6 +49,9 @@ $(LIB)/libcuda.so: | $(LIB)/libcuda.so.1
 
 $(LIB)/libheddle-opencl.so: shim/opencl.c $(GENERATED)/stamp $(LIB)/libheddle-shim.so
 	$(call link,$< $(GENERATED)/opencl_entries.c $(USE_SHIM))
+
+$(LIB)/libheddle-gpu.so: shim/gpu.c include/heddle_gpu.h $(LIB)/libheddle-shim.so
+	$(call link,$< $(USE_SHIM))
 
 # The auditor finds the library by this bare name, so the folder can be moved.
 $(LIB)/vendors/heddle.icd:
@@ -110,6 +113,13 @@ test-clients: all
 	for tests in tests/python/test_*.py; do echo "$$tests"; bin/heddle run -- python -m pytest "$$tests"; done; \
 	NUMBA_CUDA_USE_NVIDIA_BINDING=1 bin/heddle run -- python -m pytest tests/python/test_numba.py
 
+# Builds the element against the SST whose bin folder is on PATH, and runs the example systems and the manual's commands.
+test-sst: all
+	@scripts/install clang g++ cuda-12
+	$(MAKE) -C sst BUILD=../build/sst
+	$(GO) test -count=1 -tags sst -timeout 30m -run TestSST ./tests
+	$(GO) test -count=1 -tags long -timeout 30m ./tests/manual -run TestCommands/docs/sst.md -needs=sst
+
 # piglit's cl profile.
 test-opencl: all
 	@scripts/install clang piglit
@@ -131,6 +141,12 @@ test-stress: all
 docs:
 	$(GO) run ./shim/generate $(GENERATED)
 	cp $(GENERATED)/cuda-calls.md $(GENERATED)/ptx.md docs/
+
+# Regenerates the Go of the protocol, which is committed, with the plug-in of the version that go.mod names.
+protocol:
+	@scripts/install protoc
+	$(GO) build -o build/protoc-gen-go google.golang.org/protobuf/cmd/protoc-gen-go
+	protoc -I proto --plugin=build/protoc-gen-go --go_out=internal/wire/pb --go_opt=paths=source_relative heddle.proto
 
 lint:
 	@scripts/install lint ruff mypy actionlint

@@ -27,12 +27,13 @@ type source struct {
 
 	args      []string // what to start
 	recording *recording.Recording
+	trace     *trace // nil unless the file to replay is Balar's
 }
 
 func (s *source) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&s.record, "record", "", "store what the program and its children do with the GPU in a `file`")
-	flags.StringVar(&s.replay, "replay", "", "take the recording in a `file` in place of a program; its GPU is then the default")
+	flags.StringVar(&s.replay, "replay", "", "take the recording in a `file` in place of a program; its GPU is then the default.\nA cuda_calls.trace of Balar's has its executable after --")
 	flags.BoolVar(&s.anyGPU, "any-gpu", false, "replay even on a GPU that would have answered the program otherwise")
 	flags.BoolVar(&s.exact, "exact", false, fmt.Sprintf("exit with %d unless the replay is just what the program would have done", exitInexact))
 }
@@ -57,7 +58,7 @@ func (s *source) open(cmd *cobra.Command, args []string, missing string) error {
 	}
 	switch {
 	case s.replay != "":
-		return s.openRecording(args)
+		return s.openRecording(cmd, args)
 	case s.anyGPU || s.exact:
 		return errors.New("--any-gpu and --exact are for --replay")
 	case len(args) == 0:
@@ -68,15 +69,22 @@ func (s *source) open(cmd *cobra.Command, args []string, missing string) error {
 	return err
 }
 
-func (s *source) openRecording(args []string) (err error) {
+func (s *source) openRecording(cmd *cobra.Command, args []string) (err error) {
+	if s.recording, err = recording.Open(s.replay); errors.Is(err, recording.ErrNotRecording) {
+		return s.openTrace(cmd, args, err)
+	} else if err != nil {
+		return err
+	}
 	if len(args) > 0 {
 		return errors.New("--replay takes the place of a program")
 	}
-	if s.recording, err = recording.Open(s.replay); err != nil {
-		return err
-	}
+	return s.play(s.replay)
+}
+
+// play makes the replay of a file the program to start.
+func (s *source) play(path string) error {
 	self, err := os.Executable()
-	s.args = []string{self, playCommandName, fmt.Sprint("--exact=", s.exact), "--", s.replay}
+	s.args = []string{self, playCommandName, fmt.Sprint("--exact=", s.exact), "--", path}
 	return err
 }
 
@@ -101,6 +109,8 @@ func (s *source) admit(model *gpu.Model) error {
 	const mostShown = 8
 	if s.recording == nil {
 		return nil
+	} else if s.trace != nil {
+		return s.convertTrace(model)
 	}
 	lines, err := s.recording.Differences(model)
 	if err != nil || len(lines) == 0 {
@@ -142,7 +152,7 @@ func (s *source) variables(cmd *cobra.Command) (set map[string]string, err error
 	if !given {
 		name = os.Getenv(settings.GPUVariable)
 	}
-	if name == "" {
+	if name == "" && s.trace == nil {
 		return set, nil
 	}
 	model, err := gpu.Load(name)

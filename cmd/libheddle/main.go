@@ -71,6 +71,9 @@ func heddleCall(number C.uint32_t, words unsafe.Pointer, slot *C.uintptr_t) (sta
 	if selector.API() == entry.OpenCL {
 		return C.int(platform().Call(selector.Index(), words))
 	}
+	if selector.API() == gpuAPI {
+		return callGPU(selector.Index(), words)
+	}
 	t.runtime.Selector, t.InDriver = selector, selector.API() == entry.Driver
 	if t.InDriver {
 		e, call := &driverTable[selector.Index()], (*cudadrv.Call)(&t.runtime)

@@ -1,0 +1,23 @@
+"""GPUs that each replay a recording or a Balar trace, and share one memory system."""
+
+import os
+import sys
+
+sys.path.insert(0, os.path.dirname(__file__))  # SST does not
+import parts
+
+parser = parts.parser(__doc__)
+parser.add_argument("files", nargs="+", help="a file for each GPU")
+parser.add_argument("--executable", help="the program of a cuda_calls.trace")
+parser.add_argument(
+    "--any-gpu", action="store_true", help="replay what was recorded on another GPU"
+)
+args = parser.parse_args()
+
+parts.gpus(
+    args,
+    *(
+        {"replay": f, "executable": args.executable or "", "any_gpu": args.any_gpu}
+        for f in args.files
+    ),
+)
