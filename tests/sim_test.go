@@ -166,7 +166,7 @@ func TestResultsAreNotOverwritten(t *testing.T) {
 	}
 	force := []string{"sim", "--out", s.out, "--force"}
 	execute(t, heddlePath(t), slices.Concat(force, []string{heddlePath(t)}, force, []string{"true"})...).
-		exits(125).says("another simulation is writing", "no kernel", "results")
+		exits(125).says("another simulation is writing", "no kernel", "results", "report")
 	execute(t, heddlePath(t), append(force, program, "once")...).exits(0)
 	if bytes.Equal(before, s.file(results.StatsFile)) {
 		t.Error("--force kept the old results")

@@ -60,8 +60,8 @@ func OfRuns(runs []*results.Summary, labels []string) *Page {
 	var longest float64
 	for i, s := range runs {
 		run := comparedRun{Summary: s, Label: labels[i], Class: colour(i), CommandLine: commandLine(s.Command)}
-		run.seconds = analysis.Seconds(s.Totals.Model, s.KernelCycles())
-		run.Time, run.Whole = analysis.Duration(run.seconds), analysis.Duration(analysis.Seconds(s.Totals.Model, s.Totals.Time.Total()))
+		run.seconds = s.KernelSeconds()
+		run.Time, run.Whole = analysis.Duration(run.seconds), analysis.Duration(analysis.Seconds(s.Totals.Model, s.Time.Total()))
 		for _, k := range s.Kernels {
 			run.Launches += k.Launches
 		}

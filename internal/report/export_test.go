@@ -29,7 +29,7 @@ func TestProfileAddsUpToTheCycles(t *testing.T) {
 	}
 }
 
-// Perfetto drops a slice that overlaps another of its thread without nesting in it.
+// Perfetto does not support slices of one thread that overlap without nesting.
 func TestTraceHasNoOverlapInAThread(t *testing.T) {
 	s := summarize(t, variant(t, t.TempDir(), func(f *results.File) {
 		f.Kernels[1].Stream, f.Kernels[1].Start, f.Kernels[1].Demangled = f.Kernels[0].Stream, f.Kernels[0].Start+f.Kernels[0].Cycles-10, hostile

@@ -76,6 +76,7 @@ func saved(t testing.TB, page *Page) string {
 func slower(times int64) func(*results.File) {
 	return func(f *results.File) {
 		for i := range f.Kernels {
+			f.Kernels[i].Start *= times
 			f.Kernels[i].Cycles *= times
 		}
 	}
@@ -140,10 +141,10 @@ func manyLaunches(t testing.TB, launches int) *results.Summary {
 	t.Helper()
 	return summarize(t, variant(t, t.TempDir(), func(f *results.File) {
 		kinds := f.Kernels
-		f.Kernels = nil
+		f.Kernels, f.Transfers = nil, f.Transfers[:0]
 		for i := range launches {
 			k := kinds[i%len(kinds)]
-			k.Launch, k.Stream, k.Start, k.Samples, k.SourceLines = i+1, i%8, int64(i)*1000, nil, nil
+			k.Launch, k.Stream, k.Start, k.Samples, k.SourceLines = i+1, i%8, int64(i+10)*1000, nil, nil
 			if i >= len(kinds) {
 				k.Lines = nil
 			}

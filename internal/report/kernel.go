@@ -28,7 +28,7 @@ func newKernelPage(row kernelRow, source results.Source, ptx *ptxCache) *kernelP
 		Rooflines: rooflines(k.Model, []rooflineDot{{k, brief(row.Demangled), row.Class, ""}}),
 	}
 	launch := p.Shown.Longest
-	p.Occupancy, p.Activity = newOccupancyView(&p.Shown.Sum), activity(launch, k.Model)
+	p.Occupancy, p.Activity = newOccupancyView(&p.Shown.Sum), activityCharts(launch, k.Model)
 	p.Facts = []fact{
 		{"Time", row.Time}, {"Cycles", analysis.Count(k.Cycles)}, {"Launches", analysis.Count(int64(k.Launches))},
 		{"Grid", shape(launch.Grid)}, {"Block", shape(launch.Block)},

@@ -41,7 +41,7 @@ func memoryStages(k *analysis.Sum) []memoryStage {
 	reads, dram := c[stats.L1ReadSectors]+c[stats.TextureSectors], float64(m.DRAMBytesPerSecond())
 	l1 := []string{
 		analysis.Capacity(int(m.L1.Size)-k.Longest.Resources.Carveout) + " per SM",
-		hits("of reads hit", c[stats.L1ReadHits]+c[stats.TextureHits], reads),
+		hits("read hits", c[stats.L1ReadHits]+c[stats.TextureHits], reads),
 	}
 	if past := c[stats.GlobalSectors] - reads - c[stats.L1WriteSectors]; past > 0 {
 		l1 = append(l1, analysis.Bytes(float64(past*gpu.SectorSize))+" bypass it")
@@ -55,7 +55,7 @@ func memoryStages(k *analysis.Sum) []memoryStage {
 			analysis.Plural(c[stats.GlobalRequests], "request"), analysis.Number(stats.Ratio(c[stats.GlobalSectors], c[stats.GlobalRequests])) + " sectors each",
 		}, []flow{moved("in", reads*gpu.SectorSize, l1Peak), moved("out", c[stats.L1WriteSectors]*gpu.SectorSize, l1Peak)}},
 		{"L1", heat(stats.Ratio(c[stats.L1Cycles], k.Running()*int64(m.SM.Count))), l1, []flow{moved("in", c[stats.CrossbarBytesToSM], analysis.CrossbarPeak(m)), moved("out", c[stats.CrossbarBytesToL2], analysis.CrossbarPeak(m))}},
-		{"L2", heat(shares["l2"]), []string{analysis.Capacity(int(m.L2.Size)), hits("of reads hit", c[stats.L2ReadHits], c[stats.L2ReadSectors]), loadOf("l2")},
+		{"L2", heat(shares["l2"]), []string{analysis.Capacity(int(m.L2.Size)), hits("read hits", c[stats.L2ReadHits], c[stats.L2ReadSectors]), loadOf("l2")},
 			[]flow{moved("in", c[stats.DRAMReadBytes], dram), moved("out", c[stats.DRAMWriteBytes], dram)}},
 		{"DRAM", heat(max(shares["dram"], shares["dram_rows"])), []string{analysis.Bandwidth(dram), hits("row hits", c[stats.DRAMRowHits], c[stats.DRAMAccesses]), loadOf("dram")}, nil},
 	}

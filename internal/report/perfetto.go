@@ -38,7 +38,7 @@ func WriteTrace(w io.Writer, t *analysis.Totals) error {
 			process++
 			emit(traceEvent{Name: "process_name", Phase: "M", Process: process, Args: map[string]any{"name": fmt.Sprintf("GPU %d of process %d", at.device, at.process)}})
 		}
-		// Perfetto takes a thread that has the number of a process for that process's first.
+		// Threads and processes are numbered apart, so that no stream looks like a main thread.
 		places[at] = traceEvent{Phase: "X", Process: process, Thread: t.Time.Devices + 1 + i}
 		emit(traceEvent{Name: "thread_name", Phase: "M", Process: process, Thread: places[at].Thread, Args: map[string]any{"name": fmt.Sprint("Stream ", at.stream)}})
 	}

@@ -158,6 +158,10 @@ func TestComparison(t *testing.T) {
 	has(t, OfRuns([]*results.Summary{fast, slow}, []string{"before", "after"}).Headline, "before is 3.00× as fast as after")
 	has(t, OfRuns([]*results.Summary{fast, fast}, []string{"a", "b"}).Headline, "b is as fast as a")
 
+	// The same launches, one after another, take the cycles of the one that was hidden too: 11,450 for 8,591.
+	serial := summarize(t, variant(t, t.TempDir(), func(f *results.File) { f.Kernels[1].Start = 50000 }))
+	has(t, OfRuns([]*results.Summary{serial, fast}, []string{"a", "b"}).Headline, "b is 1.33× as fast as a")
+
 	// Half the clock is half the speed, in the same cycles.
 	half := summarize(t, variant(t, t.TempDir(), func(f *results.File) { f.Config["sm"].(map[string]any)["clock_mhz"] = 765 }))
 	has(t, OfRuns([]*results.Summary{half, fast}, []string{"a", "b"}).Headline, "b is 2.00× as fast as a")

@@ -97,6 +97,9 @@ func splitTime(t *analysis.Totals) (sentence string, parts []bar) {
 	case t.Time.Idle > t.Time.Kernels:
 		sentence += fmt.Sprintf(" It waits for commands for %s of that, longer than kernels run.", analysis.Percent(parts[2].Share))
 	}
+	if all := t.KernelCycles(); stats.Ratio(all, t.Time.Kernels) > 1.01 {
+		sentence += fmt.Sprintf(" Launches overlap, so their own times add up to %s.", part("", "", all).Value)
+	}
 	return sentence, parts
 }
 

@@ -109,7 +109,7 @@ func (p *point) read(folder, pageFolder string) {
 		p.State, p.Cause = index.Failed, err.Error()
 		return
 	}
-	p.Seconds, p.Partial = analysis.Seconds(s.Totals.Model, s.KernelCycles()), s.Partial
+	p.Seconds, p.Partial = s.KernelSeconds(), s.Partial
 	p.Time, p.Kernel, p.Limit = analysis.Duration(p.Seconds), brief(s.Kernels[0].Demangled), s.Kernels[0].Limit()
 	p.kernels = map[string]float64{}
 	for _, k := range s.Kernels {

@@ -51,7 +51,7 @@ func sweepCharts(keys []string, points []*point, seconds func(*point) float64) (
 			continue
 		}
 		c := newChart("Time of kernels, in "+unit, name+scale, x, linearAxis(longest*perSecond))
-		c.Height = 240
+		c.Width, c.Height = 440, 250
 		lines := linesAlong(key, keys, points)
 		if len(lines) > colours {
 			least := func(l *sweepLine) float64 {
@@ -124,7 +124,7 @@ func keyAxis(key int, points []*point) (x axis, places map[string]float64, scale
 	margin := (last - first) / 12
 	x.ticks = []chartdraw.Tick{{Value: first - margin}}
 	// A label is left out if it would touch the one before. About this many letters fit.
-	const letters, longestLabel = 38, 16
+	const letters, longestLabel = 44, 16
 	free := math.Inf(-1)
 	for _, value := range values {
 		label := []rune(value)

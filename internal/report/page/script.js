@@ -147,7 +147,7 @@ class Timeline {
       if (length > 40 && height > 13) {
         const letters = Math.floor((length - 10) / 6.8), name = span.kind.name;
         pen.fillStyle = launches ? "#fff" : "#1b2430";
-        pen.fillText(name.length > letters ? `${name.slice(0, letters - 1)}…` : name, left + 5, top + height / 2, length - 10);
+        pen.fillText(pen.measureText(name).width > length - 10 ? `${name.slice(0, letters - 1)}…` : name, left + 5, top + height / 2, length - 10);
       }
     }
   }
