@@ -47,7 +47,7 @@ func (f *folder) loadRound(name string) (*round, error) {
 
 // submit gives the pending points to Slurm as one array, which needs nothing more from this process, and follows it.
 func (s *sweep) submit(ctx context.Context) error {
-	r, err := s.begin(s.plan, s.pending(), s.Launcher)
+	r, err := s.begin()
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,133 @@
 package sweep
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
 
-func (r *runner) replay(context.Context, point, []string) (*run, error) { return nil, nil }
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+
+	"github.com/heddle-gpu/heddle/internal/gpu"
+	"github.com/heddle-gpu/heddle/internal/recording"
+	"github.com/heddle-gpu/heddle/internal/sweep/watch"
+)
+
+// What the folder of a recording holds, beside the program's output.
+const (
+	recordingFile = "recording"
+	usageFile     = "usage"
+	uselessFile   = "useless" // there once it is known that the recording cannot stand for the program
+)
+
+const exitTimeout = 124
+
+// replay simulates a point from a recording. It returns nil unless that gives just what the program would have.
+func (r *runner) replay(ctx context.Context, at point, args []string) (*run, error) {
+	w := &r.Plan.Workloads[at.Workload]
+	if r.Live || len(r.Plan.Points) == len(r.Plan.Workloads) {
+		return nil, nil
+	}
+	from, err := r.findRecording(ctx, at)
+	if from == "" || err != nil {
+		return nil, err
+	}
+	recorded, err := load[watch.Usage](filepath.Join(from, usageFile))
+	if err != nil {
+		return nil, err
+	}
+	x, err := r.command(ctx, w, args, "--out=.", []string{"--exact", "--with-source", "--replay", filepath.Join(from, recordingFile)})
+	if err != nil {
+		return nil, err
+	}
+	if !x.succeeded() && x.Status.ExitStatus() != exitTimeout { // which the program would only repeat
+		return nil, errors.Join(giveUp(from), os.RemoveAll(x.folder))
+	}
+	x.Inputs, x.ReadsStdin, x.Unknown = slices.Concat(recorded.Inputs, x.Inputs), recorded.ReadsStdin, cmp.Or(recorded.Unknown, x.Unknown)
+	if printed := filepath.Join(x.folder, recordingFile); os.Link(filepath.Join(from, stdoutFile), printed) == nil { // or it has only the kernels'
+		err = os.Rename(printed, filepath.Join(x.folder, stdoutFile))
+	}
+	return x, err
+}
+
+func giveUp(recordingFolder string) error {
+	return os.WriteFile(filepath.Join(recordingFolder, uselessFile), nil, 0o666)
+}
+
+// findRecording returns the folder of a recording whose program was answered as a point would answer it, or nothing.
+//
+// A workload's recordings form a tree. The points that differ from one in the same way share the next, so each is made
+// once, by whichever process needs it first.
+func (r *runner) findRecording(ctx context.Context, at point) (string, error) {
+	model, err := gpu.Load(r.gpuFile(at.GPU))
+	if err == nil {
+		model, err = model.With(at.Sets...)
+	}
+	if err != nil {
+		return "", err
+	}
+	for name := digest(at.Workload); ; {
+		folder := r.own("recording-" + name)
+		fresh, err := r.record(ctx, &r.Plan.Workloads[at.Workload], model, folder)
+		if err != nil || exists(filepath.Join(folder, uselessFile)) {
+			return "", err
+		}
+		differences, usable := compare(filepath.Join(folder, recordingFile), model)
+		switch {
+		case !usable:
+			return "", giveUp(folder)
+		case len(differences) == 0:
+			return folder, nil
+		case fresh || len(r.Plan.Keys) == 1: // no other point would share the next
+			return "", nil
+		}
+		name = digest(name, differences)
+	}
+}
+
+// compare returns what a GPU would have answered otherwise. A recording is of no use if its program could tell how
+// fast the GPU was, since nothing shows what it made of that.
+func compare(path string, model *gpu.Model) (differences []string, usable bool) {
+	recorded, err := recording.Open(path)
+	if err != nil || recorded.Timing != (recording.Timing{}) || len(recorded.Processes) == 0 {
+		return nil, false
+	}
+	differences, err = recorded.Differences(model)
+	return differences, err == nil
+}
+
+// record makes the folder of a recording unless it is there, and reports whether it did.
+func (r *runner) record(ctx context.Context, w *workload, model *gpu.Model, folder string) (fresh bool, err error) {
+	held, err := lock(folder+".lock", unix.LOCK_EX)
+	if err != nil {
+		return false, err
+	}
+	defer held.Close()
+	if exists(folder) {
+		return false, nil
+	}
+	text, err := model.TOML()
+	path := r.own(digest(text) + ".toml")
+	if err := errors.Join(err, renameio.WriteFile(path, text, 0o666)); err != nil {
+		return false, err
+	}
+	x, err := r.program(ctx, w, append([]string{"run", "--gpu=" + path}, w.runFlags()...), "--record="+recordingFile)
+	if err != nil {
+		return false, err
+	}
+	if x.succeeded() {
+		err = save(filepath.Join(x.folder, usageFile), x.Usage)
+	} else { // a live run will say why
+		err = giveUp(x.folder)
+	}
+	if err != nil {
+		return false, err
+	}
+	if err := os.Rename(x.folder, folder); err != nil && !exists(folder) { // without locks, another may be first
+		return false, err
+	}
+	return true, nil
+}

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,6 +26,7 @@ type round struct {
 	Plan     *Plan
 	Points   []int
 	Launcher []string
+	Live     bool
 
 	Tasks   int              // of the array. Each takes every Tasks-th point.
 	Pinned  []string         // the user's variables that Slurm would change
@@ -39,19 +39,18 @@ type runner struct {
 	*round
 	inherited []string // the environment
 	node      string
-	opened    sync.Map // recordings, by path
 }
 
-// begin makes a round's own folder, which replaces those of earlier rounds.
-func (f *folder) begin(plan *Plan, points []int, launcher []string) (*runner, error) {
-	r := &runner{folder: f, inherited: os.Environ()}
-	r.round = &round{Name: "heddle-sweep-" + rand.Text()[:12], Began: time.Now(), Plan: plan, Points: points, Launcher: launcher}
-	f.tidy()
+// begin starts a round of the pending points. Its own folder replaces those of earlier rounds.
+func (s *sweep) begin() (*runner, error) {
+	r := &runner{folder: s.folder, inherited: os.Environ()}
+	r.round = &round{Name: "heddle-sweep-" + rand.Text()[:12], Began: time.Now(), Plan: s.plan, Points: s.pending(), Launcher: s.Launcher, Live: s.Live}
+	s.tidy()
 	var errs []error
-	for _, path := range []string{r.own(), f.file(evidenceFolder), f.file(pointsFolder)} {
+	for _, path := range []string{r.own(), s.file(evidenceFolder), s.file(pointsFolder)} {
 		errs = append(errs, os.MkdirAll(path, 0o777))
 	}
-	for i, g := range plan.GPUs {
+	for i, g := range s.plan.GPUs {
 		errs = append(errs, os.Mkdir(filepath.Dir(r.gpuFile(i)), 0o777), os.WriteFile(r.gpuFile(i), g.TOML, 0o666))
 	}
 	return r, errors.Join(append(errs, os.WriteFile(r.own("stdin"), nil, 0o666))...)
@@ -177,7 +176,7 @@ func (r *runner) command(ctx context.Context, w *workload, args []string, output
 		x.Result, err = r.files.Run(ctx, watch.Command{
 			Launcher: r.Launcher, Args: slices.Concat([]string{r.Plan.Heddle}, args, []string{flag, filepath.Join(x.folder, name)}, rest),
 			Env: w.environment(r.inherited), Dir: w.Dir, Stdin: stdin, Stdout: stdout, Stderr: stderr,
-			Creates: func(path string) { r.creates(path, created) },
+			Supervises: true, Creates: func(path string) { r.creates(path, created) },
 		})
 	}
 	if err == nil && r.node != "" && (x.Interrupted || x.Status.Signaled()) {

@@ -23,6 +23,7 @@ import (
 type Options struct {
 	Out    string
 	Force  bool           // simulate every point again
+	Live   bool           // run the program at each point, and replay nothing
 	Jobs   int            // the points that run at one time on this machine
 	Slurm  *slurm.Options // nil for this machine
 	Detach bool           // return once Slurm has the job
@@ -139,7 +140,7 @@ func (s *sweep) pending() (points []int) {
 }
 
 func (s *sweep) runHere(ctx context.Context) error {
-	r, err := s.begin(s.plan, s.pending(), s.Launcher)
+	r, err := s.begin()
 	if err != nil {
 		return err
 	}

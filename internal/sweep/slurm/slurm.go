@@ -154,7 +154,7 @@ func command(ctx context.Context, name string, args ...string) (string, error) {
 		err = errors.New(strings.TrimSpace(string(exit.Stderr)))
 	}
 	if errors.Is(err, exec.ErrNotFound) {
-		err = fmt.Errorf("Slurm's %s is not on PATH", name)
+		err = fmt.Errorf("%s, one of Slurm's commands, is not on PATH", name)
 	}
 	return string(text), err
 }

@@ -19,7 +19,7 @@ type action int
 
 const (
 	looks action = iota
-	reads
+	runs
 	opens    // as the flags after the path say
 	opensHow // likewise, through a pointer
 	creates
@@ -41,7 +41,7 @@ type call struct {
 
 var calls = append([]call{
 	{unix.SYS_OPENAT, opens, true}, {unix.SYS_OPENAT2, opensHow, true},
-	{unix.SYS_EXECVE, reads, false}, {unix.SYS_EXECVEAT, reads, true},
+	{unix.SYS_EXECVE, runs, false}, {unix.SYS_EXECVEAT, runs, true},
 	{unix.SYS_NEWFSTATAT, looks, true}, {unix.SYS_STATX, looks, true}, {unix.SYS_READLINKAT, looks, true},
 	{unix.SYS_FACCESSAT, looks, true}, {unix.SYS_FACCESSAT2, looks, true}, {unix.SYS_CHDIR, looks, false},
 	{unix.SYS_MKDIRAT, changes, true}, {unix.SYS_TRUNCATE, changes, false},
@@ -88,8 +88,8 @@ type stopped struct {
 	args []uint64 // those that are not yet taken
 }
 
-// enter notes the system call that a thread has stopped at.
-func (o *observer) enter(thread int, stdin string) {
+// enter notes the system call that a thread has stopped at. What a supervisor reads does not count.
+func (o *observer) enter(thread int, stdin string, supervisor bool) {
 	var registers unix.PtraceRegs
 	if unix.PtraceGetRegs(thread, &registers) != nil { // it was killed meanwhile
 		return
@@ -100,10 +100,12 @@ func (o *observer) enter(thread int, stdin string) {
 		return
 	}
 	s := &stopped{o, thread, calls[i], args}
+	o.overlook = supervisor && s.action != runs
+	defer func() { o.overlook = false }()
 	switch s.action {
 	case looks:
 		o.see(s.path(), Looked)
-	case reads:
+	case runs:
 		o.see(s.path(), Read)
 	case opens, opensHow:
 		s.open(s.path())

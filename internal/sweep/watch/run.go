@@ -3,14 +3,19 @@ package watch
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// timeToTidy is how long a command that is stopped has for removing its temporary files.
+const timeToTidy = time.Second / 2
 
 // Command is what to run. It gets a session of its own, so the terminal's signals do not reach it.
 type Command struct {
@@ -19,6 +24,8 @@ type Command struct {
 	Args, Env             []string // the first argument is an absolute path
 	Dir                   string
 	Stdin, Stdout, Stderr *os.File
+	// Supervises means that the command only reports on a child once it has started one, so what it reads then is no input.
+	Supervises bool
 	// Creates, if it is set, is told of each file that the command is about to write anew.
 	Creates func(path string)
 }
@@ -40,11 +47,16 @@ func (f *Files) Run(ctx context.Context, c Command) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	t.stdin = c.Stdin.Name()
+	t.stdin, t.supervises = c.Stdin.Name(), c.Supervises
 	t.see(t.stdin, Read)
 	killGroup := func() { _ = unix.Kill(-t.root, unix.SIGKILL) } // it may be gone
-	defer context.AfterFunc(ctx, killGroup)()
+	kill := time.AfterFunc(math.MaxInt64, killGroup)
+	defer kill.Stop()
 	defer killGroup()
+	defer context.AfterFunc(ctx, func() {
+		_ = unix.Kill(t.root, unix.SIGTERM)
+		kill.Reset(timeToTidy)
+	})()
 	if err := t.follow(); err != nil {
 		return Result{}, err
 	}
@@ -61,6 +73,7 @@ type tracer struct {
 	threads map[int]bool // that have not ended
 	status  unix.WaitStatus
 
+	supervises, delegated                  bool
 	launched, filtered, interrupted, ended bool
 }
 
@@ -126,6 +139,8 @@ func (t *tracer) follow() error {
 	}
 }
 
+func (t *tracer) inRoot(thread int) bool { return unix.Tgkill(t.root, thread, 0) == nil }
+
 // serve handles a thread's stop, and returns the signal that it is to get.
 func (t *tracer) serve(thread int, status unix.WaitStatus) unix.Signal {
 	switch signal, event := status.StopSignal(), status.TrapCause(); {
@@ -135,17 +150,18 @@ func (t *tracer) serve(thread int, status unix.WaitStatus) unix.Signal {
 			unix.PTRACE_O_TRACECLONE|unix.PTRACE_O_TRACEFORK|unix.PTRACE_O_TRACEVFORK) // it fails only if that was killed
 	case event == unix.PTRACE_EVENT_SECCOMP:
 		t.filtered = true
-		t.enter(thread, t.stdin)
+		t.enter(thread, t.stdin, t.delegated && t.inRoot(thread))
 	case event == unix.PTRACE_EVENT_EXEC:
 		// The thread that called exec has taken its leader's number, and its own may go to a stranger.
 		if former, err := unix.PtraceGetEventMsg(thread); err == nil && int(former) != thread {
 			delete(t.threads, int(former))
 		}
+		t.delegated = t.supervises && thread != t.root
 		t.executed(thread)
 	case event > 0 || signal == unix.SIGSTOP: // each new thread begins with that
 	default:
 		if signal == unix.SIGINT || signal == unix.SIGTERM {
-			t.interrupted = t.interrupted || unix.Tgkill(t.root, thread, 0) == nil
+			t.interrupted = t.interrupted || t.inRoot(thread)
 		}
 		return signal
 	}

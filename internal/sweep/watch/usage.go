@@ -18,9 +18,10 @@ type Usage struct {
 // observer collects a Usage.
 type observer struct {
 	Usage
-	files   *Files
-	creates func(path string)
-	paths   map[string]*history
+	files    *Files
+	creates  func(path string)
+	paths    map[string]*history
+	overlook bool // what is seen, during one call
 }
 
 // history is what has happened to one path.
@@ -47,7 +48,7 @@ func (o *observer) history(path string) *history {
 // see notes that the command is about to learn something of a file.
 func (o *observer) see(path string, depth Depth) {
 	h := o.history(path)
-	if h == nil {
+	if h == nil || o.overlook {
 		return
 	}
 	if depth == Read && h.created {

@@ -12,7 +12,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const launch = "launch"
+const (
+	launch    = "launch"
+	supervise = ": supervise; "
+)
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == launch {
@@ -33,6 +36,7 @@ func shell(ctx context.Context, t *testing.T, f *Files, dir, script string, watc
 	}
 	defer null.Close()
 	c := Command{Args: []string{"/bin/sh", "-c", script}, Env: os.Environ(), Dir: dir, Stdin: null, Stdout: null, Stderr: null}
+	c.Supervises = strings.HasPrefix(script, supervise)
 	if watched {
 		c.Launcher = []string{self, launch}
 	}
@@ -59,6 +63,9 @@ func TestInputs(t *testing.T) {
 		{"dd if=/dev/null of=a conv=excl; cat a", "echo 3 >a", "a"},
 		{"cat made || echo 1 >made", "echo 3 >made", "made"},
 		{"echo 1 >>a; cat a", "echo 3 >>a", "a"},
+		{supervise + "cat b; read line <a", "echo 3 >a", ""},
+		{supervise + "cat b; read line <a", "echo 3 >b", "b"},
+		{supervise + "cat b; exec cat a", "echo 3 >a", "a"},
 		{"cat ignored", "touch ignored", ""},
 
 		// What a command writes is not its input.
