@@ -41,6 +41,8 @@ func Table() []entry.Entry[*Call] {
 		functionRows,
 		launchRows,
 		graphRows,
+		edgeRows,
+		resourceRows,
 		nodeRows(),
 		execRows,
 		captureRows,
