@@ -67,7 +67,8 @@ const (
 	flagZstd         = 0x8000
 	flagArchSpecific = 0x100000 // as in compute_90a
 
-	maxLZ4Ratio = 255
+	maxLZ4Ratio  = 255
+	maxZstdRatio = 32 << 10
 )
 
 type entry struct {
@@ -224,10 +225,11 @@ func expandLZ4(packed []byte, size uint64) ([]byte, error) {
 
 func expandZstd(packed []byte, size uint64) ([]byte, error) {
 	const usualWindow = 128 << 20 // the decoder counts a frame's window against its memory limit
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(max(size, usualWindow)))
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(max(size, usualWindow)),
+		zstd.WithDecodeAllCapLimit(true))
 	if err != nil {
 		return nil, err
 	}
 	defer decoder.Close()
-	return decoder.DecodeAll(packed, nil)
+	return decoder.DecodeAll(packed, make([]byte, 0, min(size, maxZstdRatio*uint64(len(packed)))))
 }

@@ -1,10 +1,7 @@
 package growth
 
 import (
-	"os"
-	"os/exec"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
@@ -42,26 +39,9 @@ var excesses = map[string]excess{
 	}, "limit of 16384 calls inside one another"},
 }
 
-const cappedVariable = "HEDDLE_TEST_CAPPED"
-
-// checkRefusals loads each module in a child process, with so many bytes of memory and seconds of processor time.
 func checkRefusals(t *testing.T, all map[string]excess, bytes, seconds uint64) {
 	for name, e := range all {
-		t.Run(name, func(t *testing.T) {
-			if os.Getenv(cappedVariable) == "" {
-				child := exec.Command(os.Args[0], "-test.run", "^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
-				child.Env = append(os.Environ(), cappedVariable+"=1", "GOMAXPROCS=2")
-				if output, err := child.CombinedOutput(); err != nil || string(output) != "PASS\n" {
-					t.Fatalf("%v: %.2000s", err, output)
-				}
-				t.Log(child.ProcessState.UserTime() + child.ProcessState.SystemTime())
-				return
-			}
-			for resource, most := range map[int]uint64{syscall.RLIMIT_DATA: bytes, syscall.RLIMIT_CPU: seconds} {
-				if err := syscall.Setrlimit(resource, &syscall.Rlimit{Cur: most, Max: most}); err != nil {
-					t.Fatal(err)
-				}
-			}
+		capped(t, name, bytes, seconds, func(t *testing.T) {
 			if err := load(e.text()); err == nil || !strings.Contains(err.Error(), e.message) || !strings.HasPrefix(err.Error(), "PTX line ") {
 				t.Errorf("got %.200v, want a line and %q", err, e.message)
 			}
@@ -69,4 +49,4 @@ func checkRefusals(t *testing.T, all map[string]excess, bytes, seconds uint64) {
 	}
 }
 
-func TestRefusals(t *testing.T) { checkRefusals(t, excesses, 512<<20, 10) }
+func TestRefusals(t *testing.T) { checkRefusals(t, excesses, quickBytes, quickSeconds) }
