@@ -43,7 +43,7 @@ func (s *System) await(t ticket, deadline time.Duration) {
 // spin waits briefly for q's running command to end, if there is a core to spare, and reports whether it did.
 func (s *System) spin(q *Queue) (moved bool) {
 	c := &s.cores
-	if c.seats == 0 || c.maxWatchers == 0 {
+	if c.seats <= 0 || c.maxWatchers == 0 {
 		return false
 	}
 	s.advertise()

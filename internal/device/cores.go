@@ -139,6 +139,19 @@ func (s *System) turn(i int) (over bool) {
 	return over
 }
 
+// borrowSeat keeps a core free for the compiler, if there is more than one, until the result is called. The
+// interpreter would otherwise slow the very thing that makes it unnecessary.
+func (s *System) borrowSeat() (giveBack func()) {
+	add := func(seats int) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.cores.seats += seats * min(s.cores.count-1, 1)
+		s.advertise()
+	}
+	add(-1)
+	return func() { add(1) }
+}
+
 // unlocked is how a task does its work, once it has claimed a share. A panic becomes the error.
 func (s *System) unlocked(doing string, work func() error) (err error) {
 	s.advertise()

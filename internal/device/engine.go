@@ -1,6 +1,7 @@
 package device
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
@@ -89,11 +91,18 @@ func (e *engines) abandon() {
 	}
 }
 
-// variant is a kernel for one shape of block, which native code is specialised on.
+// specialisation is what native code knows of a launch.
+type specialisation struct {
+	block     simt.Dim3
+	unshifted bool // the offsets in its parameters are zeros; see lower.Signature.OffsetSize
+}
+
+// variant is a kernel for one specialisation.
 type variant struct {
+	specialisation
 	kernel  *Kernel
 	code    *code
-	block   simt.Dim3
+	source  *ir.Func // of native code
 	engines *engines
 	ready   func() error // sets current
 	current atomic.Pointer[executable]
@@ -119,18 +128,19 @@ func (e *executable) runner() *runner {
 	return &runner{executable: e}
 }
 
-// variant returns k for a shape of block, ready to run.
-func (k *Kernel) variant(c *code, block simt.Dim3) (*variant, error) {
+// variant returns k for a launch, ready to run.
+func (k *Kernel) variant(c *code, l *simt.Launch) (*variant, error) {
+	key := specialisation{l.Block, k.OffsetSize > 0 && bytes.Count(l.Params[:k.OffsetSize], []byte{0}) == int(k.OffsetSize)}
 	v := k.recent.Load()
-	if v == nil || v.block != block {
+	if v == nil || v.specialisation != key {
 		k.mu.Lock()
-		if v = k.variants[block]; v == nil {
-			v = &variant{kernel: k, code: c, block: block, engines: k.module.device.system.engines}
+		if v = k.variants[key]; v == nil {
+			v = &variant{kernel: k, code: c, specialisation: key, engines: k.module.device.system.engines}
 			v.ready = sync.OnceValue(v.chooseEngine)
 			if k.variants == nil {
-				k.variants = map[simt.Dim3]*variant{}
+				k.variants = map[specialisation]*variant{}
 			}
-			k.variants[block] = v
+			k.variants[key] = v
 		}
 		k.mu.Unlock()
 		k.recent.Store(v)
@@ -145,6 +155,9 @@ func (v *variant) chooseEngine() (err error) {
 		v.report("interp (checked)")
 		return nil
 	}
+	if v.source = v.code.Func; v.unshifted && v.engines.mode != Interp {
+		v.source = ir.WithZeroParams(v.source, v.kernel.OffsetSize)
+	}
 	why := "as asked"
 	switch v.engines.mode {
 	case Native:
@@ -154,7 +167,7 @@ func (v *variant) chooseEngine() (err error) {
 		}
 		why = err.Error()
 	case Auto:
-		if p, ok := v.engines.compiler.cached(v.code.Func, v.block); ok {
+		if p, ok := v.engines.compiler.cached(v.source, v.block); ok {
 			return v.install(p)
 		}
 		why = "not worth compiling yet"
@@ -200,6 +213,7 @@ func (v *variant) compileInBackground() {
 	if e.background.Err() != nil || !v.kernel.module.Loaded() {
 		return
 	}
+	defer v.kernel.module.device.system.borrowSeat()()
 	if err := v.compile(e.background); err != nil && e.background.Err() == nil {
 		v.report("interp (" + err.Error() + ")")
 	}
@@ -211,7 +225,7 @@ func (v *variant) compile(ctx context.Context) (err error) {
 	if missing := e.missing.Load(); missing != nil && e.mode == Auto {
 		return *missing
 	}
-	p, err := e.compiler.compile(ctx, v.code.Func, v.block)
+	p, err := e.compiler.compile(ctx, v.source, v.block)
 	if err == nil {
 		return v.install(p)
 	}

@@ -26,7 +26,7 @@ type Kernel struct {
 	recent   atomic.Pointer[variant]
 
 	mu       sync.Mutex
-	variants map[simt.Dim3]*variant
+	variants map[specialisation]*variant
 	reported []string // what the log has said of its engines
 
 	// Remote is what the system's Remote calls it. Nothing else uses it.

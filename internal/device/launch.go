@@ -51,7 +51,7 @@ func (q *Queue) newGrid(c *Launch) (*op, error) {
 		}
 		l.Workspace = g.workspace.Addr
 	}
-	if g.variant, err = k.variant(code, c.Block); err != nil {
+	if g.variant, err = k.variant(code, l); err != nil {
 		return nil, err
 	}
 	d.Flush()

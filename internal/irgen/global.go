@@ -142,7 +142,7 @@ func (g *generator) at(array, index ir.Value, size int) ir.Value {
 
 // ordered makes an access stronger than it need be, now and then.
 func (g *generator) ordered(t transfer, strong ir.Order) transfer {
-	if t.width == 1 && t.Space != ir.Const && !g.solitary && g.oneIn(8) {
+	if t.width == 1 && t.Space != ir.Const && !g.blind && g.oneIn(8) {
 		t.Order, t.Scope = pick(g.Rand, ir.Relaxed, strong), pick(g.Rand, ir.BlockScope, ir.DeviceScope, ir.SystemScope)
 	}
 	return t

@@ -17,6 +17,8 @@ var blockShapes = [][3]uint32{
 	{16, 16, 1}, {8, 8, 2}, {10, 10, 1}, {32, 4, 1}, {64, 2, 1}, {4, 8, 1},
 }
 
+var oddShapes = [][3]uint32{{10, 10, 1}, {18, 6, 1}, {40, 3, 1}, {6, 7, 1}, {12, 3, 3}}
+
 var gridShapes = [][3]uint32{{1, 1, 1}, {2, 1, 1}, {3, 1, 1}, {2, 2, 1}, {1, 2, 2}}
 
 // features are what a kernel may hold. Each kernel has only some, so that engines' simpler paths are tried too.
@@ -27,6 +29,8 @@ type features struct {
 	lockstep bool
 	// solitary kernels use blocks only to number their threads: a row of the grid is as one block to them.
 	solitary bool
+	// blind kernels cannot tell which threads share a warp. Those that are not solitary have no local memory.
+	blind bool
 	// genericLocal kernels make generic addresses of local memory.
 	genericLocal bool
 }
@@ -82,13 +86,19 @@ func generate(seed uint64, allowLockstep bool) *generator {
 		Func: g.Func, Grid: dim(pick(g.Rand, gridShapes...)), Block: dim(blockShapes[seed%uint64(len(blockShapes))]),
 		Slots: 1 + g.IntN(2),
 	}
-	g.width, g.threads, g.blocks = int(g.c.Block.X), int(g.c.Block.Count()), int(g.c.Grid.Count())
-	if g.genericLocal = g.oneIn(2); g.oneIn(4) {
-		g.features = features{solitary: true, atomics: g.atomics, exits: g.exits, irreducible: g.irreducible}
-		g.c.Grid.X = pick[uint32](g.Rand, 1, 2, 5, 9)
-		across := int(g.c.Grid.X)
-		g.width, g.threads, g.blocks = g.width*across, g.threads*across, int(g.c.Grid.Y*g.c.Grid.Z)
+	across := 1
+	switch g.genericLocal = g.oneIn(2); seed % 5 {
+	case 1:
+		g.features = features{solitary: true, blind: true, atomics: g.atomics, exits: g.exits, irreducible: g.irreducible}
+		across = pick(g.Rand, 1, 2, 5, 9)
+		if g.c.Grid.X = uint32(across); g.c.Block.X%8 == 0 && !g.oneIn(4) {
+			g.c.Block = dim(pick(g.Rand, oddShapes...))
+		}
+	case 3:
+		g.features = features{blind: true, barriers: true, atomics: g.atomics, irreducible: g.irreducible}
+		g.c.Block = dim(pick(g.Rand, oddShapes...))
 	}
+	g.width, g.threads, g.blocks = int(g.c.Block.X)*across, int(g.c.Block.Count())*across, int(g.c.Grid.Count())/across
 	g.total = g.threads * g.blocks
 
 	g.prologue()
@@ -101,18 +111,18 @@ func generate(seed uint64, allowLockstep bool) *generator {
 	return g
 }
 
-// Special reads a special value, in the terms of the one wide block if the kernel is solitary.
+// Special reads a special value, or a stand-in if the kernel must not know it.
 func (g *generator) Special(kind ir.SpecialKind) ir.Value {
 	read := g.Builder.Special
 	switch {
+	case g.blind && kind == ir.Lane:
+		return g.Op(ir.And, g.Special(ir.ThreadX), g.word(simt.WarpSize-1))
+	case g.blind && kind == ir.Warp:
+		return g.word(0)
 	case !g.solitary:
-	case kind == ir.ThreadX || kind == ir.Lane:
-		column := g.mulAdd(read(ir.BlockX), read(ir.BlockDimX), read(ir.ThreadX))
-		if kind == ir.Lane {
-			return g.Op(ir.And, column, g.word(simt.WarpSize-1))
-		}
-		return column
-	case kind == ir.BlockX || kind == ir.Warp:
+	case kind == ir.ThreadX:
+		return g.mulAdd(read(ir.BlockX), read(ir.BlockDimX), read(ir.ThreadX))
+	case kind == ir.BlockX:
 		return g.word(0)
 	case kind == ir.BlockDimX:
 		return g.word(g.width)
@@ -218,11 +228,11 @@ func (g *generator) statement() {
 		{"parameter array", 1, true, g.parameterArray},
 		{"bounds check", 1, true, g.boundsCheck},
 		{"pointer walk", 2, true, g.pointerWalk},
-		{"ragged walk", 1, g.control.depth < 2, g.raggedWalk},
+		{"ragged walk", 1, g.control.depth < 2 && !g.blind, g.raggedWalk},
 		{"fields", 2, true, g.fields},
 		{"wrapping index", 1, true, g.wrappingIndex},
 		{"colliding lanes", 1, g.lockstep, g.collide},
-		{"private atomic", 2, g.atomics && !g.solitary, g.privateAtomic},
+		{"private atomic", 2, g.atomics && !g.blind, g.privateAtomic},
 		{"contended atomic", 2, g.atomics, g.contendedAtomic},
 		{"shared counter", 2, g.atomics && g.barriers, g.sharedCounter},
 		{"compare-and-swap loop", 2, g.polling, g.swapLoop},
@@ -230,7 +240,7 @@ func (g *generator) statement() {
 		{"handoff", 2, g.polling && !g.exits && g.control.depth == 0, g.handoff},
 		{"barrier", 4, g.barriers && wholeBlock, g.barrier},
 		{"block exchange", 4, g.barriers && wholeBlock, g.blockExchange},
-		{"group barrier", 2, g.barriers && wholeBlock && !g.exits && g.threads > simt.WarpSize, g.groupBarrier},
+		{"group barrier", 2, g.barriers && wholeBlock && !g.blind && !g.exits && g.threads > simt.WarpSize, g.groupBarrier},
 		{"warp operation", 4, g.warps && wholeWarp, g.wholeWarp},
 		{"warp exchange", 1, g.warps && wholeWarp, g.warpExchange},
 		{"warp halves", 2, g.warps && wholeWarp, g.warpHalves},

@@ -29,10 +29,12 @@ func (g *generator) prepareMemory() {
 	size := uint32(s.lock + 8)
 	g.Func.SharedSize = pick(g.Rand, size, uint32(s.slots))
 	g.c.DynamicShared = size - g.Func.SharedSize
-	g.Func.LocalSize, g.Func.LocalAlign = localSize, 32
+	if g.solitary || !g.blind {
+		g.Func.LocalSize, g.Func.LocalAlign = localSize, 32
+	}
 
 	wide := transfer{ir.Access{Space: ir.Local, Size: 8}, 4}
-	for offset := 0; offset < localSize; offset += wide.bytes() {
+	for offset := 0; offset < int(g.Func.LocalSize); offset += wide.bytes() {
 		g.write(wide, g.word(offset))
 	}
 	if g.solitary {
@@ -89,7 +91,10 @@ func (g *generator) privateOffset(space ir.Space, size int) ir.Value {
 // privateAccess uses the thread's own local or shared bytes, or a generic pointer whose space differs between lanes.
 func (g *generator) privateAccess() {
 	t := g.transfer(ir.Local, ir.Local, ir.Shared, ir.Shared, ir.Generic)
-	if g.solitary || t.Space == ir.Generic && !g.genericLocal {
+	switch {
+	case g.Func.LocalSize == 0:
+		t.Space = ir.Shared
+	case g.solitary || t.Space == ir.Generic && !g.genericLocal:
 		t.Space = ir.Local
 	}
 	for range 2 {

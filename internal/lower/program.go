@@ -62,6 +62,8 @@ type Signature struct {
 	Address   uint64 // as device code sees it, to launch it
 	Params    []Param
 	ParamSize uint32
+	// OffsetSize is how many bytes at the start of the parameters are offsets into an NDRange, which are seldom used.
+	OffsetSize uint32
 
 	MaxThreads      [3]uint32 // .maxntid
 	RequiredThreads [3]uint32 // .reqntid

@@ -5,6 +5,12 @@ import "github.com/heddle-gpu/heddle/internal/ptx"
 // MaxParamSize is the most bytes that a kernel's parameters, or one parameter of a device function, may take.
 const MaxParamSize = 1 << 16
 
+// RangeParam names the hidden first parameter of an OpenCL kernel. It starts with the first ID and the first group.
+const (
+	RangeParam      = "__heddle_range"
+	rangeOffsetSize = 2 * 3 * 8
+)
+
 // Signature returns the kernel called name, or nil. An exported kernel hides those that are local to a module.
 func (p *Program) Signature(name string) *Signature { return p.kernels[name] }
 
@@ -33,6 +39,9 @@ func newSignature(f *function) (*Signature, error) {
 		ExplicitCluster: f.Directives["explicitcluster"] != nil,
 		Version:         f.unit.Version, Target: f.unit.Target,
 		Params: make([]Param, len(f.Params)), function: f,
+	}
+	if len(f.Params) > 0 && f.Params[0].Name == RangeParam && f.Params[0].Size() >= rangeOffsetSize {
+		s.OffsetSize = rangeOffsetSize
 	}
 	for i, v := range f.Params {
 		offset := alignUp(uint64(s.ParamSize), v.Align)

@@ -12,9 +12,11 @@ import (
 	"github.com/heddle-gpu/heddle/internal/native/llvm"
 )
 
+const usualSeeds = 39
+
 var (
 	firstSeed = flag.Uint64("first", 0, "the first seed of the random kernels")
-	seeds     = flag.Uint64("seeds", 39, "how many random kernels to try on each target")
+	seeds     = flag.Uint64("seeds", usualSeeds, "how many random kernels to try on each target")
 	codeDir   = flag.String("code", "", "keep compiled code in this directory")
 	anyCPU    = flag.Bool("anycpu", false, "compile AVX-512 code whatever this CPU is, to run it elsewhere from -code")
 )

@@ -15,7 +15,7 @@ func (s *slot) answer(request abi.Request, at ir.Point, lanes uint32, a, b uint6
 		return 0
 	}
 	warp := int(s.ctx.Running)
-	block, thread := s.locate(simt.FirstLane(lanes))
+	block, thread := s.locate(warp, simt.FirstLane(lanes))
 	var err error
 	defer func() {
 		if r := recover(); r != nil {

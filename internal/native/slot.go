@@ -44,6 +44,7 @@ func (p *Program) NewSlot() simt.Slot {
 		exchange: make([]simt.Lanes, p.needs.Exchange),
 	}
 	s.ctx.Host, s.ctx.Slot, s.ctx.Exchange = hostFunction(), addressOf(s), startOf(s.exchange)
+	s.makeFrames()
 	return s
 }
 
@@ -74,9 +75,6 @@ func (s *slot) Begin(l *simt.Launch, first, end uint64) {
 func (s *slot) bind(l *simt.Launch) {
 	ctx := s.ctx
 	s.block.Reset(l, simt.Dim3{})
-	if s.warps == nil {
-		s.makeFrames(l.Warps())
-	}
 	copy(s.params, l.Params)
 	ctx.Shared, ctx.Param = regionOf(s.block.Shared), regionOf(l.Params)
 	ctx.Local = regionOf(s.block.Local[:l.LocalSize()])

@@ -42,7 +42,7 @@ func row(n uint32) simt.Dim3 { return simt.Dim3{X: n, Y: 1, Z: 1} }
 // Each way of forming an address has a fast test of its own. They must all refuse exactly the lanes that
 // simt.Block.Resolve does, which the interpreter asks.
 func TestEveryFormOfAddressFaultsWhereItShould(t *testing.T) {
-	const size, origin = 4096, 0x4000000000
+	const size = 4096
 	indexes := map[string]string{
 		"uniform":    "%3:b32 = move %1",
 		"contiguous": "%3:b32 = add %1, %2",

@@ -10,8 +10,9 @@ import (
 
 // Generated code gives each warp of a block its turn, round after round. This file is the host's view of those warps.
 
-func (s *slot) makeFrames(warps int) {
+func (s *slot) makeFrames() {
 	needs := &s.program.needs
+	warps := int(needs.Warps)
 	if needs.Strips != 0 {
 		warps = 1
 	}
@@ -76,13 +77,15 @@ func (s *slot) reportExits() {
 	}
 }
 
-// locate returns the block of a lane of the running warp, and its thread's number there.
-func (s *slot) locate(lane int) (*simt.Block, int) {
-	block, thread := s.Block(), int(s.ctx.Running)*simt.WarpSize+lane
-	if s.program.needs.Strips != 0 {
-		width := int(block.Launch.Block.X)
+// locate returns the block of a lane of one of the code's warps, and its thread's number there.
+func (s *slot) locate(warp, lane int) (*simt.Block, int) {
+	block, thread := s.Block(), warp*simt.WarpSize+lane
+	switch width, pitch := int(block.Launch.Block.X), int(s.program.needs.Pitch); {
+	case s.program.needs.Strips != 0:
 		block.Index.X += uint32(thread / width)
 		thread = int(s.ctx.Row)*width + thread%width
+	case pitch != 0:
+		thread = thread/pitch*width + thread%pitch
 	}
 	return block, thread
 }
@@ -91,36 +94,33 @@ func (s *slot) Where() (positions []simt.Position) {
 	if s.adopted != nil {
 		return s.adopted.Where()
 	}
-	running := -1
+	running, rearranged := -1, s.program.needs.Strips+s.program.needs.Pitch != 0
 	if s.interrupted {
 		running = int(s.ctx.Running)
 	}
 	for i, warp := range s.warps {
-		p := simt.Position{Block: s.Block().Index, Warp: i, Lanes: s.block.Launch.WarpLanes(i)}
 		switch {
 		case s.interrupted && (i == running || s.program.needs.Strips != 0):
-			p = s.whereStopped()
+			positions = s.addPositions(positions, running, s.ctx.Lanes, s.ctx.Site)
 		case warp.Resume >= abi.FirstSite:
-			p.Lanes, p.At = warp.Lanes, abi.Point(s.program.sites[warp.Resume-abi.FirstSite])
-		case warp.Resume == abi.Idle || i < running || !s.busy:
-			continue
+			positions = s.addPositions(positions, i, warp.Lanes, s.program.sites[warp.Resume-abi.FirstSite])
+		case warp.Resume == abi.Start && i > running && s.busy && !rearranged:
+			positions = s.addPositions(positions, i, s.block.Launch.WarpLanes(i), 0)
 		}
-		positions = append(positions, p)
 	}
 	return positions
 }
 
-// whereStopped gives the first of the GPU's warps that the running lanes belong to.
-func (s *slot) whereStopped() simt.Position {
-	p := simt.Position{At: abi.Point(s.ctx.Site)}
-	for lane := range simt.EachLane(s.ctx.Lanes) {
-		block, thread := s.locate(lane)
-		if p.Lanes == 0 {
-			p.Block, p.Warp = block.Index, thread/simt.WarpSize
+// addPositions lists lanes of one of the code's warps by the GPU's warps that they belong to.
+func (s *slot) addPositions(positions []simt.Position, warp int, lanes uint32, site uint64) []simt.Position {
+	for lane := range simt.EachLane(lanes) {
+		block, thread := s.locate(warp, lane)
+		p := simt.Position{Block: block.Index, Warp: thread / simt.WarpSize, At: abi.Point(site)}
+		if n := len(positions); n > 0 && positions[n-1].Block == p.Block && positions[n-1].Warp == p.Warp && positions[n-1].At == p.At {
+			p.Lanes, positions = positions[n-1].Lanes, positions[:n-1]
 		}
-		if p.Block == block.Index && p.Warp == thread/simt.WarpSize {
-			p.Lanes |= 1 << (thread % simt.WarpSize)
-		}
+		p.Lanes |= 1 << (thread % simt.WarpSize)
+		positions = append(positions, p)
 	}
-	return p
+	return positions
 }

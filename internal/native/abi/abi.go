@@ -18,13 +18,14 @@ const (
 
 // Needs says how much memory a compiled kernel's Context must point to.
 type Needs struct {
-	FrameSize  uint64 // bytes for each warp, and for one more
-	WarpOffset uint64 // of the Warp in a frame
-	Regions    uint64
-	Exchange   uint64 // values
-	Sites      uint64
-	Anchors    uint64
-	Strips     uint64 // nonzero if it runs strips, and not blocks
+	FrameSize    uint64 // bytes for each warp, and for one more
+	WarpOffset   uint64 // of the Warp in a frame
+	Regions      uint64
+	Exchange     uint64 // values
+	Sites        uint64
+	Anchors      uint64
+	Warps, Pitch uint64 // in a block; see ssa.Plan
+	Strips       uint64 // nonzero if it runs strips, and not blocks
 }
 
 // Status is why generated code returned.

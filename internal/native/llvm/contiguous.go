@@ -151,9 +151,9 @@ func (a *access) findStoreRuns() []chunk {
 	return runs
 }
 
-// canStoreRuns returns what else must hold for storeRuns, or nil. CPUs mask only stores of whole words.
+// canStoreRuns returns what else must hold for storeRuns, or nil.
 func (a *access) canStoreRuns() *operand {
-	if a.mask.name == "-1" || a.elements == 1 && (a.space == ir.Shared || a.size >= 4) {
+	if a.mask.name == "-1" || a.elements == 1 {
 		return nil
 	}
 	return new(a.test("eq", a.mask, ^uint64(0)))
@@ -184,9 +184,8 @@ func (a *access) storeRuns(starts []operand, runs []chunk) {
 		return
 	}
 	a.either(a.test("eq", a.mask, ^uint64(0)), unknown, whole, func() []operand {
-		active := a.fromBits(a.mask)
 		return each(func(values, to operand, run chunk) {
-			a.storeMasked(values, to, a.permute(active, len(run.lanes), func(i int) int { return run.lanes[i] }))
+			a.storeMasked(values, to, a.with("lshr", a.mask, uint64(run.lanes[0])))
 		})
 	})
 }
@@ -200,13 +199,4 @@ func (a *access) stream(values, to operand) {
 		// Volatile keeps LLVM from merging the two arms.
 		a.do("store volatile %s, %s, align %d, !nontemporal !{i32 1}", values, to, cacheLine)
 	})
-}
-
-func (a *access) storeMasked(values, to, lanes operand) {
-	if a.space >= ir.Shared {
-		// No other CPU thread can see this memory, and blending is much quicker than a masked store on some CPUs.
-		a.store(a.define(values.kind, "select %s, %s, %s", lanes, values, a.load(values.kind, to)), to)
-		return
-	}
-	a.intrinsic("masked.store"+values.kind.suffix()+to.kind.suffix(), scalar("void"), values, to, word(1), lanes)
 }

@@ -57,10 +57,8 @@ func (w *function) floatOp(op ir.Op, round ir.Rounding, t ir.Type, args ...opera
 	w.alike(places...)
 	a := args[0]
 	switch op {
-	case ir.SToF:
-		return w.asBits(w.cast("sitofp", a, floatOfBits(t.Bits())))
-	case ir.UToF:
-		return w.asBits(w.cast("uitofp", a, floatOfBits(t.Bits())))
+	case ir.SToF, ir.UToF:
+		return w.toFloat(op == ir.SToF, t, a)
 	case ir.HalfToF:
 		return w.asBits(w.cast("fpext", w.cast("bitcast", w.resize(a, "i16"), "half"), "float"))
 	case ir.FToHalf:
@@ -85,6 +83,19 @@ func (w *function) floatOp(op ir.Op, round ir.Rounding, t ir.Type, args ...opera
 		return w.directed(op, round, args)
 	}
 	return w.arithmetic(op, args)
+}
+
+func (w *function) toFloat(signed bool, t ir.Type, n operand) operand {
+	if n.kind != perLane(i64) || t != ir.B64 || w.MaskRegisters {
+		return w.asBits(w.cast(map[bool]string{true: "sitofp", false: "uitofp"}[signed], n, floatOfBits(t.Bits())))
+	}
+	// AVX2 has no such conversion. Each half is put in the fraction of a power of two, and only their sum rounds.
+	high, bias := math.Float64bits(0x1p84), 0x1p84+0x1p52
+	if signed {
+		high, bias = high|1<<31, bias+0x1p63
+	}
+	upper := w.binary("fsub", w.asFloat(w.with("xor", w.with("lshr", n, 32), high)), w.floatConstant(n.kind, bias))
+	return w.asBits(w.binary("fadd", upper, w.asFloat(w.with("or", w.with("and", n, math.MaxUint32), math.Float64bits(0x1p52)))))
 }
 
 func (w *function) arithmetic(op ir.Op, args []operand) operand {

@@ -42,7 +42,7 @@ type generator struct {
 func Generate(f *ssa.Func, target Target) string {
 	m := &module{Target: target, plan: f.Plan, declared: map[string]bool{}, helpers: map[string]string{}}
 	g := &generator{
-		function: &function{module: m, broadcasts: map[operand]operand{}}, suspender: newSuspender(f), f: f, asScalar: findScalarUses(f),
+		function: newFunction(m), suspender: newSuspender(f), f: f, asScalar: findScalarUses(f),
 		defined: map[*ssa.Value]operand{}, results: map[*ssa.Value][]operand{}, atHand: map[*ssa.Value]operand{},
 		incoming: map[*ssa.Value][]string{}, spilled: findSpills(f), frame: newFrame(), anchorNumbers: map[abi.Anchor]int{},
 	}
@@ -81,7 +81,8 @@ func Generate(f *ssa.Func, target Target) string {
 func (g *generator) tables() {
 	g.table(abi.NeedsSymbol, abi.Needs{
 		FrameSize: uint64(g.frame.size()), WarpOffset: uint64(g.frame.middle()), Regions: uint64(g.f.Regions), Exchange: uint64(g.exchange),
-		Sites: uint64(len(g.suspensions)), Anchors: uint64(len(g.anchors)), Strips: uint64(g.f.Strip),
+		Sites: uint64(len(g.suspensions)), Anchors: uint64(len(g.anchors)),
+		Warps: uint64(g.f.Warps()), Pitch: uint64(g.f.Pitch), Strips: uint64(g.f.Strip),
 	})
 	var sites []uint64
 	for _, v := range g.suspensions {

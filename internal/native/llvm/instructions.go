@@ -87,7 +87,13 @@ func (w *function) cast(op string, a operand, element string) operand {
 // resize widens with zeros, or truncates.
 func (w *function) resize(a operand, element string) operand {
 	if scalar(element).bits() < a.kind.bits() {
-		return w.cast("trunc", a, element)
+		narrow := w.cast("trunc", a, element)
+		w.truncated[narrow] = a
+		return narrow
+	}
+	// Across blocks, or when a vector is split, LLVM would really narrow and widen again.
+	if wide, ok := w.truncated[a]; ok && wide.kind.element == element {
+		return w.with("and", wide, 1<<a.kind.bits()-1)
 	}
 	return w.cast("zext", a, element)
 }

@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 var (
@@ -12,6 +13,9 @@ var (
 
 // integerOp computes an operation for which op.IsInteger. If it is unary, b is a. bConst is b if that is a constant.
 func (w *function) integerOp(op ir.Op, a, b operand, bConst *uint64) operand {
+	if op >= ir.MulHiU && op <= ir.RemS && a.kind.element == i64 && a.kind.lanes+b.kind.lanes > 0 && (bConst == nil || *bConst&(*bConst-1) != 0) {
+		return w.laneAtATime(op, a, b, bConst)
+	}
 	switch op {
 	case ir.MulHiU:
 		return w.mulHigh("zext", a, b)
@@ -44,6 +48,26 @@ func (w *function) integerOp(op ir.Op, a, b operand, bConst *uint64) operand {
 		return w.compare("icmp "+test, a, b)
 	}
 	return w.binary(integerInstructions[op], a, b)
+}
+
+// laneAtATime is a loop for what no CPU does in vectors. LLVM would write it out for each lane.
+func (w *function) laneAtATime(op ir.Op, a, b operand, bConst *uint64) operand {
+	w.store(w.splat(a), w.data(0))
+	if bConst == nil {
+		w.store(w.splat(b), w.data(1))
+	}
+	w.helper([]operand{w.data(0)}, func(h *function, params []operand) {
+		h.repeat([]operand{word(0)}, func(state []operand) ([]operand, operand) {
+			place, y := h.atLane(params[0], i64, state[0]), b
+			if bConst == nil {
+				y = h.load(scalar(i64), h.offset(place, long(vectorSize)))
+			}
+			h.store(h.integerOp(op, h.load(scalar(i64), place), y, bConst), place)
+			next := h.with("add", state[0], 1)
+			return []operand{next}, h.test("ult", next, simt.WarpSize)
+		})
+	})
+	return w.load(perLane(i64), w.data(0))
 }
 
 func (w *function) mulHigh(extend string, a, b operand) operand {

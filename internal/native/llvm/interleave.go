@@ -3,6 +3,13 @@ package llvm
 // deinterleave splits the elements that some lanes have loaded, lane after lane, into a vector for each element.
 func (w *function) deinterleave(loaded operand, lanes, elements int) []operand {
 	parts := make([]operand, elements)
+	if bits := loaded.kind.bits(); fillsWord(bits, elements) && loaded.kind.lanes == lanes*elements {
+		words := w.define(kind{i32, lanes}, "bitcast %s to %s", loaded, kind{i32, lanes})
+		for i := range parts {
+			parts[i] = w.resize(w.with("lshr", words, uint64(uint(i)*bits)), loaded.kind.element)
+		}
+		return parts
+	}
 	if !isTransposable(loaded.kind.element, lanes, elements) {
 		for i := range parts {
 			parts[i] = w.permute(loaded, lanes, func(lane int) int { return lane*elements + i })
@@ -18,11 +25,21 @@ func (w *function) deinterleave(loaded operand, lanes, elements int) []operand {
 // interleave is the reverse.
 func (w *function) interleave(parts []operand) operand {
 	lanes, elements := parts[0].kind.lanes, len(parts)
+	if bits := parts[0].kind.bits(); fillsWord(bits, elements) {
+		words := w.resize(parts[0], i32)
+		for i, part := range parts[1:] {
+			words = w.binary("or", words, w.with("shl", w.resize(part, i32), uint64(uint(i+1)*bits)))
+		}
+		whole := kind{parts[0].kind.element, lanes * elements}
+		return w.define(whole, "bitcast %s to %s", words, whole)
+	}
 	if !isTransposable(parts[0].kind.element, lanes, elements) {
 		return w.permute(w.concatenate(parts), lanes*elements, func(i int) int { return i%elements*lanes + i/elements })
 	}
 	return w.permute(w.concatenate(w.transpose(parts)), lanes*elements, func(i int) int { return i/4%4*lanes + i/16*4 + i%4 })
 }
+
+func fillsWord(bits uint, elements int) bool { return elements > 1 && bits*uint(elements) == 32 }
 
 func isTransposable(element string, lanes, elements int) bool {
 	return element == i32 && lanes%4 == 0 && elements == 4

@@ -47,7 +47,7 @@ func (a *access) interleaved([]operand) []operand {
 	if a.mask.name == "-1" {
 		a.store(words, p)
 	} else {
-		a.storeMasked(words, p, a.fromBits(a.mask))
+		a.storeMasked(words, p, a.mask)
 	}
 	return nil
 }

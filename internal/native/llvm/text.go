@@ -80,11 +80,16 @@ func undefined(k kind) operand { return operand{k, "undef"} }
 
 // constant returns an integer, in every lane if k is a vector.
 func constant(k kind, bits uint64) operand {
-	if k.lanes > 0 {
-		return constants(k, func(int) uint64 { return bits })
-	}
 	spare := 64 - min(k.bits(), 64)
-	return operand{k, strconv.FormatInt(int64(bits<<spare)>>spare, 10)}
+	switch number := strconv.FormatInt(int64(bits<<spare)>>spare, 10); {
+	case k.lanes == 0:
+		return operand{k, number}
+	case number == "0":
+		return operand{k, "zeroinitializer"}
+	default:
+		element := k.element + " " + number
+		return operand{k, "<" + strings.Repeat(element+", ", k.lanes-1) + element + ">"}
+	}
 }
 
 func word(n uint64) operand { return constant(scalar(i32), n) }
@@ -127,8 +132,13 @@ type function struct {
 	label string // of the block being written
 	// broadcasts holds the scalars that are also at hand in every lane of a register.
 	broadcasts map[operand]operand
+	truncated  map[operand]operand // what each was cut from
 	// afterArm, if set, runs as an arm of a choice begins and returns what to run as it ends.
 	afterArm func() func()
+}
+
+func newFunction(m *module) *function {
+	return &function{module: m, out: &strings.Builder{}, broadcasts: map[operand]operand{}, truncated: map[operand]operand{}}
 }
 
 func (w *function) do(format string, args ...any) {
@@ -247,7 +257,7 @@ func (w *function) eachLane(mask operand, carried []operand, body func(lane oper
 
 // helper calls a function of its own that body writes, once for each distinct text. It returns nothing.
 func (w *function) helper(args []operand, body func(h *function, params []operand)) {
-	h := &function{module: w.module, out: &strings.Builder{}}
+	h := newFunction(w.module)
 	params := make([]operand, len(args))
 	for i, arg := range args {
 		params[i] = operand{arg.kind, h.newName("%p")}

@@ -144,9 +144,10 @@ func (f *Func) shapeSpecials() map[ir.SpecialKind]*Value {
 	case f.Strip > 0:
 		y = b.Like(&Value{Op: Row, Type: ir.B32})
 	default:
-		x, y = b.Op(ir.RemU, x, word(size.X)), b.Op(ir.DivU, x, word(size.X))
-		if size.X%simt.WarpSize == 0 {
-			perRow := word(size.X / simt.WarpSize)
+		pitch := max(size.X, uint32(f.Pitch))
+		x, y = b.Op(ir.RemU, x, word(pitch)), b.Op(ir.DivU, x, word(pitch))
+		if pitch%simt.WarpSize == 0 {
+			perRow := word(pitch / simt.WarpSize)
 			x, y = threadsOf(b.Op(ir.RemU, warp, perRow)), b.Op(ir.DivU, warp, perRow)
 		}
 	}

@@ -88,6 +88,9 @@ func (b *Builder) Spread(layout *Layout, starts ...*Value) *Value {
 
 // Like computes the pure operation of model on other operands.
 func (b *Builder) Like(model *Value, args ...*Value) *Value {
+	if model.Op == ir.UToF && args[0].Type == ir.B32 && b.UpperBound(args[0].Current()) <= math.MaxInt32 {
+		model = &Value{Op: ir.SToF, Type: model.Type, Round: model.Round} // which CPUs do in one step
+	}
 	key := valueKey{op: model.Op, typ: model.Type, round: model.Round, aux: model.Aux, layout: model.Layout}
 	for i, arg := range args {
 		key.args[i] = arg.Current()

@@ -13,6 +13,8 @@ type Plan struct {
 	// Strip, if not zero, is how many blocks that are side by side may run as one, row by row. Each warp is then 32
 	// threads of one row, and ir.ThreadX counts on past the end of the first block.
 	Strip int
+	// Pitch, if not zero, is how many lanes each row of a block takes. Those past its width are idle.
+	Pitch int
 	// Interleaved says that a warp's local memory has word 0 of every lane, then word 1, and so on.
 	Interleaved bool
 	// Serial lists, in order, the stretches that lanes run one after another.
@@ -79,11 +81,15 @@ func (b *Block) Dominates(other *Block) bool { return b.enter <= other.enter && 
 
 // Warps returns the number of warps in a block, or the most in a strip.
 func (p Plan) Warps() int {
-	threads := int(p.Shape.Count())
+	return (p.Lanes() + simt.WarpSize - 1) / simt.WarpSize
+}
+
+// Lanes returns how many lanes those warps use.
+func (p Plan) Lanes() int {
 	if p.Strip > 0 {
-		threads = p.Strip * int(p.Shape.X)
+		return p.Strip * int(p.Shape.X)
 	}
-	return (threads + simt.WarpSize - 1) / simt.WarpSize
+	return max(p.Pitch, int(p.Shape.X)) * int(p.Shape.Y*p.Shape.Z)
 }
 
 // ValueCount is more than any ID given so far.

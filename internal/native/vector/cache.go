@@ -20,7 +20,7 @@ func span(v *ssa.Value) int64 {
 // addPrefetches has loads fetch what they will want in the next block, or the next pass of a loop with a barrier.
 // Between barriers a kernel either waits for memory or leaves it idle, and the CPU sees too little to overlap the two.
 func addPrefetches(f *ssa.Func) {
-	if !contains(f.Blocks, func(v *ssa.Value) bool { return v.Op == ir.Barrier }) {
+	if !contains(f.Blocks, (*ssa.Value).Suspends) {
 		return
 	}
 	builder := ssa.NewBuilder(f)

@@ -98,12 +98,15 @@ func (l *lineariser) presentLanes() *ssa.Value {
 		over := l.Op(ir.Sub, reach, l.Like(&ssa.Value{Op: ssa.Width, Type: ir.B32}))
 		return l.Op(ir.ShrU, all, l.WithConst(ir.And, l.WithConst(ir.MaxS, over, 0), simt.WarpSize-1))
 	}
-	inLast := l.Shape.Count() % simt.WarpSize
+	if l.Pitch > 0 {
+		all = l.paddedLanes()
+	}
+	inLast := l.Lanes() % simt.WarpSize
 	if inLast == 0 {
 		return all
 	}
 	isLast := l.WithConst(ir.Eq, l.Warp(), uint64(l.Warps()-1))
-	return l.Op(ir.Select, isLast, l.Const(ir.B32, lowBits(uint(inLast))), all)
+	return l.Op(ir.Select, isLast, l.WithConst(ir.And, all, lowBits(uint(inLast))), all)
 }
 
 func (l *lineariser) body(b *ssa.Block) {

@@ -18,7 +18,7 @@ const longStrip = 4096
 // inStrips scalarises a kernel to run in strips, or returns nil if it cannot or should not.
 func inStrips(kernel *ir.Func, plan ssa.Plan) *analysis {
 	width := int(plan.Shape.X)
-	if width%simt.WarpSize == 0 && plan.Shape.Count() == uint64(width) || !plan.Interleaved || knowsItsNeighbours(kernel) {
+	if width%simt.WarpSize == 0 && plan.Shape.Count() == uint64(width) || !plan.Interleaved || anyInstr(kernel, knowsItsBlock) {
 		return nil
 	}
 	short := simt.WarpSize >> min(bits.TrailingZeros(uint(width)), 5) // the fewest blocks that fill their warps
@@ -44,19 +44,24 @@ func inStrips(kernel *ir.Func, plan ssa.Plan) *analysis {
 	return facts
 }
 
-// knowsItsNeighbours reports whether a thread can tell which others share its warp or block.
-func knowsItsNeighbours(kernel *ir.Func) bool {
-	return slices.ContainsFunc(kernel.Blocks, func(b *ir.Block) bool {
-		return slices.ContainsFunc(b.Instrs, func(in ir.Instr) bool {
-			switch in.Op {
-			case ir.Special:
-				return ir.SpecialKind(in.Aux) == ir.Lane || ir.SpecialKind(in.Aux) == ir.Warp
-			case ir.ActiveMask, ir.BarrierWait, ir.Yield:
-				return true
-			}
-			return in.Op.Is(ir.Collective) || in.Op.Is(ir.TouchMemory) && in.Mem.Space == ir.Shared
-		})
-	})
+func anyInstr(kernel *ir.Func, matches func(ir.Instr) bool) bool {
+	return slices.ContainsFunc(kernel.Blocks, func(b *ir.Block) bool { return slices.ContainsFunc(b.Instrs, matches) })
+}
+
+// knowsItsWarp reports whether in lets a thread tell which others share its warp.
+func knowsItsWarp(in ir.Instr) bool {
+	switch in.Op {
+	case ir.Special:
+		return ir.SpecialKind(in.Aux) == ir.Lane || ir.SpecialKind(in.Aux) == ir.Warp
+	case ir.ActiveMask, ir.BarrierWait, ir.Yield:
+		return true
+	}
+	return in.Op.Is(ir.Collective) && in.Op != ir.Barrier
+}
+
+// knowsItsBlock does the same for its block.
+func knowsItsBlock(in ir.Instr) bool {
+	return knowsItsWarp(in) || in.Op == ir.Barrier || in.Op.Is(ir.TouchMemory) && in.Mem.Space == ir.Shared
 }
 
 // ignoresBlockEdges reports whether a thread would do the same if it were a block's width further along in the block

@@ -24,6 +24,7 @@ func addTurns(f *ssa.Func) {
 	for _, b := range f.Blocks {
 		old, turning := b.Values, slices.Contains(loops, b.Loop)
 		if b.Values = nil; turning && b.IsHeader() {
+			b.Loop.Suspends = true
 			b.Append(f.NewValue(ssa.Turn, ir.Void)).At = ir.Point{Block: int32(b.Source)}
 		}
 		for _, v := range old {

@@ -17,6 +17,9 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	var exits handover
 	facts := inStrips(kernel, plan)
 	if facts == nil {
+		facts = inPaddedRows(kernel, plan)
+	}
+	if facts == nil {
 		facts, exits = inBlocks(kernel, plan)
 	}
 	f := facts.f

@@ -1,0 +1,56 @@
+package llvm
+
+import (
+	"math"
+
+	"github.com/heddle-gpu/heddle/internal/ir"
+)
+
+// storeMasked stores the elements of values whose bits are set in a mask.
+func (a *access) storeMasked(values, to, mask operand) {
+	lanes := func(w *function, mask operand, n int) operand {
+		return w.permute(w.fromBits(mask), n, func(i int) int { return i })
+	}
+	n := values.kind.lanes
+	switch {
+	case a.space >= ir.Shared:
+		// No other CPU thread can see this memory, and blending is much quicker than a masked store on some CPUs.
+		a.store(a.define(values.kind, "select %s, %s, %s", lanes(a.function, mask, n), values, a.load(values.kind, to)), to)
+		return
+	case a.MaskRegisters:
+		a.maskedStore(values, to, lanes(a.function, mask, n))
+		return
+	}
+	a.store(values, a.data(0))
+	a.helper([]operand{to, a.with("and", mask, 1<<n-1)}, func(h *function, params []operand) {
+		to, mask, element := params[0], params[1], values.kind.element
+		move := func(k kind, first operand) (value, place operand) {
+			return h.load(k, h.atLane(h.data(0), element, first)), h.atLane(to, element, first)
+		}
+		// AMD's masked stores take as long as a dozen plain ones, and nobody masks less than a word.
+		singly := h.test("ule", h.lanewise("ctpop", mask), piece)
+		if values.kind.bits() < 32 || n%piece != 0 {
+			singly = constant(scalar(i1), 1)
+		}
+		h.ifElse(singly, unknown, func() {
+			h.when(h.isSet(mask), likely, func() {
+				h.eachLane(mask, nil, func(lane operand, _ []operand) []operand {
+					h.store(move(scalar(element), lane))
+					return nil
+				})
+			})
+		}, func() {
+			h.repeat([]operand{word(0)}, func(state []operand) ([]operand, operand) {
+				rest := h.binary("lshr", mask, state[0])
+				value, place := move(kind{element, piece}, state[0])
+				h.ifElse(h.test("eq", h.with("and", rest, math.MaxUint8), math.MaxUint8), unknown,
+					func() { h.store(value, place) }, func() { h.maskedStore(value, place, lanes(h, rest, piece)) })
+				return []operand{h.with("add", state[0], piece)}, h.test("ugt", rest, math.MaxUint8)
+			})
+		})
+	})
+}
+
+func (w *function) maskedStore(values, to, lanes operand) {
+	w.intrinsic("masked.store"+values.kind.suffix()+to.kind.suffix(), scalar("void"), values, to, word(1), lanes)
+}
