@@ -191,8 +191,11 @@ func (c *Compiler) run(input string, args []string) (output, log string, err err
 		return "", "", err
 	}
 	out, log, failure := found.Run(context.Background(), input, append(args, "-")...)
-	if len(out) == 0 || failure != nil && strings.Contains(log, "error: ") {
-		return "", "", errors.New(cmp.Or(log, fmt.Sprint("error: clang failed: ", failure)))
+	switch {
+	case strings.Contains(log, "error: ") && (failure != nil || len(out) == 0):
+		return "", "", errors.New(log)
+	case len(out) == 0:
+		return "", "", fmt.Errorf("%serror: clang failed: %v", log, failure)
 	}
 	return string(out), log, nil
 }
