@@ -77,7 +77,7 @@ dist: stage
 	@scripts/package deb
 
 test: all
-	@scripts/install clang g++ opencl cuda-12 cuda-13
+	@scripts/install clang g++ opencl cuda-12 cuda-13 protoc
 	$(GO) test -count=1 -timeout 30m ./...
 
 # Runs the commands in the manual: see tests/manual.
@@ -118,7 +118,7 @@ test-sst: all
 	@scripts/install clang g++ cuda-12
 	$(MAKE) -C sst BUILD=../build/sst
 	$(GO) test -count=1 -tags sst -timeout 30m -run TestSST ./tests
-	$(GO) test -count=1 -tags long -timeout 30m ./tests/manual -run TestCommands/docs/sst.md -needs=sst
+	SST_LIB_PATH='$(CURDIR)/build/sst' $(GO) test -count=1 -tags long -timeout 30m ./tests/manual -run TestCommands/docs/sst.md -needs=sst
 
 # piglit's cl profile.
 test-opencl: all
@@ -149,14 +149,17 @@ protocol:
 	protoc -I proto --plugin=build/protoc-gen-go --go_out=internal/wire/pb --go_opt=paths=source_relative heddle.proto
 
 lint:
-	@scripts/install lint ruff mypy actionlint
+	@scripts/install lint ruff mypy actionlint protoc
 	@unformatted=$$(gofmt -l $$($(GO) list -f '{{.Dir}}/*.go' ./...)) && [ -z "$$unformatted" ] || \
 		{ echo "run gofmt on: $$unformatted"; exit 1; }
 	$(GO) vet ./...
 	.tools/lint/bin/golangci-lint run
 	.tools/ruff/bin/ruff check --no-cache
 	.tools/ruff/bin/ruff format --no-cache --check
-	git ls-files '*.py' ':!tests' ':!*/test_*.py' ':!sst' | xargs -r .tools/mypy/bin/mypy --strict --cache-dir=build/mypy
+	mkdir -p build/python && protoc -I proto --pyi_out=build/python heddle.proto
+	sed -i '1i # mypy: ignore-errors' build/python/heddle_pb2.pyi
+	git ls-files '*.py' ':!tests' ':!*/test_*.py' ':!sst' | \
+		MYPYPATH=build/python xargs -r .tools/mypy/bin/mypy --strict --cache-dir=build/mypy
 	git grep -lE '^#!.*(bash|/sh)$$' .ci scripts | xargs .tools/actionlint/bin/shellcheck --external-sources
 
 # Checks that the Go that needs no cgo builds for arm64.

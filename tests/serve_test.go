@@ -244,3 +244,12 @@ func TestOnlyItsOwnerCanOpenTheSocket(t *testing.T) {
 	}
 	heddle(t, "--connect", socket, "--gpu", "v100", "true").exits(125).says("--gpu does not go with --connect")
 }
+
+func TestThePythonClient(t *testing.T) {
+	t.Parallel()
+	generated := t.TempDir()
+	execute(t, "protoc", "-I", inRoot("proto"), "--python_out", generated, "heddle.proto").passes()
+	_, socket := serve(t, "--gpu", "a100")
+	execute(t, "env", "PYTHONPATH="+generated, "/usr/bin/python3", inRoot("examples", "client.py"), socket).
+		passes().prints("a100 0 1 4 9 16 25 36 49\n")
+}

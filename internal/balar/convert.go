@@ -174,7 +174,7 @@ func (c *converter) copy(l *call, addr uint64) error {
 		return err
 	}
 	move := func(to, from *pb.Place) {
-		command := &pb.Command{Kind: &pb.Command_Copy{Copy: &pb.Copy{To: to, From: from, Extent: &pb.Extent{Width: size}}}}
+		command := &pb.Command{Kind: &pb.Command_Copy{Copy: &pb.Copy{To: to, Source: from, Extent: &pb.Extent{Width: size}}}}
 		c.await(&pb.Request{Call: &pb.Request_Submit{Submit: &pb.Submit{Command: command, Wait: true}}})
 	}
 	host, onDevice := &pb.Place{Start: &pb.Place_Staging{}}, &pb.Place{Start: &pb.Place_Address{Address: addr}}

@@ -2,6 +2,7 @@ package device
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/heddle-gpu/heddle/internal/timing"
@@ -305,6 +306,34 @@ func (s *System) Overtake() {
 			}
 			o.queue.sleepers = nil
 		}
+	}
+}
+
+// Lend calls a function that submits work, and then does that work on this thread if it is small, since waking a worker
+// would take longer. The work may last all the same, and so working is called before it, with a function that has
+// workers join in.
+func (s *System) Lend(submit func(), working func(callHelp func())) {
+	const mostThreads = 4
+	c := &s.cores
+	s.mu.Lock()
+	c.watchers++ // so that no worker is woken
+	s.mu.Unlock()
+	callHelp := sync.OnceFunc(func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		c.watchers--
+		s.advertise()
+	})
+	defer callHelp()
+	submit()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(c.ready) != 1 || c.seats != c.count || c.ready[0].wanted() > mostThreads {
+		return
+	}
+	working(callHelp)
+	for len(c.ready) == 1 && c.next() == 0 && c.ready[0].wanted() <= mostThreads && !s.turn(0) {
+		continue
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/heddle-gpu/heddle/internal/wire"
 )
@@ -107,7 +108,7 @@ func (c *Collector) store(p *part) (err error) {
 		}
 		defer func() { err = errors.Join(err, to.Close()) }()
 	}
-	z, frames := newCompressor(to), wire.Frames{From: bufio.NewReaderSize(p.socket, 256<<10)}
+	z, frames := newCompressor(to), wire.Frames{From: bufio.NewReaderSize(&leisurely{from: p.socket}, 256<<10)}
 	for {
 		frame, err := frames.Next()
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) { // it may have died in the middle of an entry
@@ -120,6 +121,21 @@ func (c *Collector) store(p *part) (err error) {
 			return err
 		}
 	}
+}
+
+// leisurely lets small writes pile up. To be woken for each would slow the program that makes them.
+type leisurely struct {
+	from   io.Reader
+	little bool
+}
+
+func (l *leisurely) Read(p []byte) (int, error) {
+	if l.little {
+		time.Sleep(500 * time.Microsecond)
+	}
+	n, err := l.from.Read(p)
+	l.little = n < min(len(p), 4<<10)
+	return n, err
 }
 
 // stop takes what has been sent, and no more.

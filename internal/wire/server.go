@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +22,8 @@ const (
 	MaxClients = 64
 	// maxBacklog is how many bytes of replies a client may leave unread.
 	maxBacklog = 4 * MaxMessage
+	// readerPatience is about how long requests may go unread while a launch runs.
+	readerPatience = 500 * time.Microsecond
 )
 
 // Connection is a client on a socket, and its session.
@@ -29,6 +32,8 @@ type Connection struct {
 	frames  Frames
 	session *Session
 	memory  *os.File
+	stint   atomic.Pointer[func()] // while the reader runs a launch: how to have workers join in
+	working chan struct{}          // it has begun one
 
 	mu       sync.Mutex
 	backlog  []byte
@@ -56,7 +61,7 @@ func (l *Listener) Accept(opts device.Options) (*Connection, error) {
 
 func newConnection(socket *Socket) *Connection {
 	socket.Spins = true
-	return &Connection{socket: socket, frames: Frames{From: bufio.NewReaderSize(socket, 64<<10)}}
+	return &Connection{socket: socket, working: make(chan struct{}, 1), frames: Frames{From: bufio.NewReaderSize(socket, 64<<10)}}
 }
 
 // greet answers the first request.
@@ -100,17 +105,60 @@ func (c *Connection) Session() *Session { return c.session }
 
 // Serve performs the client's requests until it has gone, which is no error, or has broken the protocol.
 func (c *Connection) Serve() error {
+	ended := make(chan error, 1)
+	go c.read(ended)
+	err := c.oversee(ended)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.failure != nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, os.ErrClosed) {
+		return c.failure
+	}
+	return err
+}
+
+// read performs requests, and runs small launches itself. If one of those lasts, another goroutine takes over.
+func (c *Connection) read(ended chan<- error) {
+	system := c.session.System()
 	for {
 		request := &pb.Request{}
 		if err := c.frames.Read(request); err != nil {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			if c.failure != nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, os.ErrClosed) {
-				return c.failure
-			}
-			return err
+			ended <- err
+			return
 		}
-		c.session.Do(request)
+		if request.GetSubmit() == nil || system.Timed() {
+			c.session.Do(request)
+			continue
+		}
+		var stint *func()
+		system.Lend(func() { c.session.Do(request) }, func(callHelp func()) {
+			stint = &callHelp
+			c.stint.Store(stint)
+			select {
+			case c.working <- struct{}{}:
+			default:
+			}
+		})
+		if stint != nil && !c.stint.CompareAndSwap(stint, nil) {
+			return
+		}
+	}
+}
+
+// oversee relieves a reader that it finds in the same launch twice. A timer for each would cost more than a launch.
+func (c *Connection) oversee(ended chan error) error {
+	for {
+		select {
+		case err := <-ended:
+			return err
+		case <-c.working:
+		}
+		for again := true; again; again = c.stint.Load() != nil {
+			stint := c.stint.Load()
+			if time.Sleep(readerPatience); stint != nil && c.stint.CompareAndSwap(stint, nil) {
+				(*stint)()
+				go c.read(ended)
+			}
+		}
 	}
 }
 
@@ -132,7 +180,12 @@ func (c *Connection) send(r *pb.Reply) {
 	if c.flushing {
 		return
 	}
-	n, _ := c.socket.send(c.backlog, c.control, unix.MSG_DONTWAIT) // flush meets any error again
+	var n int // after an error the client has gone, and Serve finds out
+	if c.control != nil {
+		n, _ = c.socket.send(c.backlog[:1], c.control) // nothing has been sent, so there is room
+	} else {
+		n, _ = c.socket.try(unix.SYS_SENDTO, c.backlog)
+	}
 	if c.control = nil; n == len(c.backlog) {
 		c.backlog = c.backlog[:0]
 		return

@@ -264,7 +264,7 @@ func (c call) complete(done *pb.Completion, err error) {
 func (s *Session) deviceAt(ordinal uint32) (*device.Device, error) {
 	devices := s.system.Devices()
 	if uint64(ordinal) >= uint64(len(devices)) {
-		return nil, invalid("there is no device %d among %d", ordinal, len(devices))
+		return nil, fmt.Errorf("device %d, of %d: %w", ordinal, len(devices), device.ErrNotFound)
 	}
 	return devices[ordinal], nil
 }

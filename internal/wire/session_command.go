@@ -133,7 +133,7 @@ func extent(e *pb.Extent) device.Extent {
 // copy also returns the bytes that an inline destination will get.
 func (d *decoder) copy(c *pb.Copy) (_ device.Command, output []byte, err error) {
 	copied := device.Copy{Extent: extent(c.GetExtent()), Snapshot: c.GetEager()}
-	if copied.Src, err = d.place(c.GetFrom(), copied.Extent, nil); err == nil {
+	if copied.Src, err = d.place(c.GetSource(), copied.Extent, nil); err == nil {
 		copied.Dst, err = d.place(c.GetTo(), copied.Extent, &output)
 	}
 	return copied, output, err

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"sync"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -31,22 +32,41 @@ func (s *Socket) use(call func(fd int) error) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for !s.gone {
-		if err := call(s.fd); !errors.Is(err, unix.EINTR) {
+		if err := call(s.fd); err == nil || !errors.Is(err, unix.EINTR) {
 			return err
 		}
 	}
 	return os.ErrClosed
 }
 
+// try sends or receives what it can at once. Go's scheduler is not told of it, which would cost as much again.
+func (s *Socket) try(call uintptr, p []byte) (n int, err error) {
+	err = s.use(func(fd int) error {
+		const flags = unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL
+		done, _, errno := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), flags, 0, 0)
+		if errno != 0 {
+			return errno
+		}
+		n = int(done)
+		return nil
+	})
+	return n, err
+}
+
 func (s *Socket) Read(p []byte) (n int, err error) {
-	err = unix.EAGAIN
+	ready := false
 	if s.Spins && runtime.NumCPU() > 1 {
-		for start := time.Now(); errors.Is(err, unix.EAGAIN) && time.Since(start) < spin; {
-			n, err = s.receive(p, unix.MSG_DONTWAIT)
+		for start := time.Now(); !ready && time.Since(start) < spin; {
+			ready = s.Readable()
 		}
 	}
-	if errors.Is(err, unix.EAGAIN) {
-		n, err = s.receive(p, 0)
+	if ready {
+		n, err = s.try(unix.SYS_RECVFROM, p)
+	} else {
+		err = s.use(func(fd int) (err error) {
+			n, err = unix.Read(fd, p)
+			return err
+		})
 	}
 	if errors.Is(err, unix.ECONNRESET) || err == nil && n == 0 {
 		err = io.EOF
@@ -54,18 +74,15 @@ func (s *Socket) Read(p []byte) (n int, err error) {
 	return max(n, 0), err
 }
 
-func (s *Socket) receive(p []byte, flags int) (n int, err error) {
-	err = s.use(func(fd int) (err error) {
-		n, _, err = unix.Recvfrom(fd, p, flags)
-		return err
+// Readable reports whether Read would return at once. Unlike trying to read, it takes no lock that the peer needs.
+func (s *Socket) Readable() (ready bool) {
+	err := s.use(func(fd int) error {
+		asked, noTime := unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}, unix.Timespec{}
+		_, _, _ = unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&asked)), 1, uintptr(unsafe.Pointer(&noTime)), 0, 0, 0)
+		ready = asked.Revents != 0
+		return nil
 	})
-	return n, err
-}
-
-// Readable reports whether Read would return at once.
-func (s *Socket) Readable() bool {
-	_, err := s.receive(make([]byte, 1), unix.MSG_DONTWAIT|unix.MSG_PEEK)
-	return !errors.Is(err, unix.EAGAIN)
+	return ready || err != nil
 }
 
 // ReadWithFile reads one byte, and the descriptor that comes with it, if any.
@@ -87,17 +104,18 @@ func (s *Socket) ReadWithFile() (first []byte, file *os.File, err error) {
 }
 
 // send writes some of p. A peer that has gone raises no SIGPIPE, which would end the host.
-func (s *Socket) send(p, control []byte, flags int) (n int, err error) {
+func (s *Socket) send(p, control []byte) (n int, err error) {
 	err = s.use(func(fd int) (err error) {
-		n, err = unix.SendmsgN(fd, p, control, nil, flags|unix.MSG_NOSIGNAL)
+		n, err = unix.SendmsgN(fd, p, control, nil, unix.MSG_NOSIGNAL)
 		return err
 	})
 	return n, err
 }
 
 func (s *Socket) Write(p []byte) (done int, err error) {
+	done, _ = s.try(unix.SYS_SENDTO, p) // send meets any error again
 	for n := 0; done < len(p) && err == nil; done += n {
-		n, err = s.send(p[done:], nil, 0)
+		n, err = s.send(p[done:], nil)
 	}
 	return done, err
 }

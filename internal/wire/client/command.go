@@ -170,7 +170,7 @@ func (e *encoder) copy(c device.Copy) (m *pb.Command, err error) {
 	m, e.works = &pb.Command{Kind: &pb.Command_Copy{Copy: copied}}, true
 	steps := []*pb.Command{m}
 	var source, target *stagedCopy
-	switch copied.From, source, err = e.place(c.Src, c.Extent, false, m); {
+	switch copied.Source, source, err = e.place(c.Src, c.Extent, false, m); {
 	case source == nil:
 	case !c.Snapshot && e.mayChangeUnseen(source, e.awaited):
 		first, _ := e.callback(e.fillInTurn(source)) // place has checked that there may be one

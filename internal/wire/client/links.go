@@ -137,6 +137,7 @@ func Record(to io.WriteCloser, name string, opts device.Options) (_ *device.Syst
 	}
 	c := newClient(l)
 	c.description, c.staging, c.log = l.session.Description(), l.session.Staging(), newLog(to, c.logf)
+	c.log.ofThreads = opts.SharedAddresses
 	c.log.add(&pb.Entry{Kind: &pb.Entry_Process{Process: &pb.Process{Name: wire.Text(name), Description: c.description}}})
 	opts.Asked = func(keys []string) {
 		defer c.lock().unlock()

@@ -11,13 +11,14 @@ import (
 
 // log writes the entries of a recording. Client.mu guards it. Its methods do nothing on nil.
 type log struct {
-	to       io.WriteCloser
-	complain func(format string, args ...any)
-	buffer   []byte
-	failed   bool
-	said     map[any]bool // the keys, notes and questions that need no repeating
-	settings uint64       // counts changes to kernels, after which questions are new again
-	thread   int
+	to        io.WriteCloser
+	complain  func(format string, args ...any)
+	buffer    []byte
+	failed    bool
+	said      map[any]bool // the keys, notes and questions that need no repeating
+	settings  uint64       // counts changes to kernels, after which questions are new again
+	ofThreads bool         // the calls come from a C program's threads, and not from goroutines
+	thread    int
 }
 
 func newLog(to io.WriteCloser, complain func(string, ...any)) *log {
@@ -112,7 +113,7 @@ func (l *log) asked(keys []string) {
 
 // submitter notes which thread is submitting work.
 func (l *log) submitter() {
-	if l == nil {
+	if l == nil || !l.ofThreads {
 		return
 	}
 	if thread := unix.Gettid(); l.thread == 0 {

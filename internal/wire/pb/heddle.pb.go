@@ -4688,7 +4688,7 @@ func (x *Extent) GetDepth() uint64 {
 type Copy struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	To     *Place                 `protobuf:"bytes,1,opt,name=to,proto3" json:"to,omitempty"`
-	From   *Place                 `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	Source *Place                 `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	Extent *Extent                `protobuf:"bytes,3,opt,name=extent,proto3" json:"extent,omitempty"`
 	// As CUDA's asynchronous copy from pageable memory: if nothing is in its way, the request lasts as long as the copy.
 	Eager         bool `protobuf:"varint,4,opt,name=eager,proto3" json:"eager,omitempty"`
@@ -4733,9 +4733,9 @@ func (x *Copy) GetTo() *Place {
 	return nil
 }
 
-func (x *Copy) GetFrom() *Place {
+func (x *Copy) GetSource() *Place {
 	if x != nil {
-		return x.From
+		return x.Source
 	}
 	return nil
 }
@@ -5832,10 +5832,10 @@ const file_heddle_proto_rawDesc = "" +
 	"\x06Extent\x12\x14\n" +
 	"\x05width\x18\x01 \x01(\x04R\x05width\x12\x16\n" +
 	"\x06height\x18\x02 \x01(\x04R\x06height\x12\x14\n" +
-	"\x05depth\x18\x03 \x01(\x04R\x05depth\"\x8f\x01\n" +
+	"\x05depth\x18\x03 \x01(\x04R\x05depth\"\x93\x01\n" +
 	"\x04Copy\x12 \n" +
-	"\x02to\x18\x01 \x01(\v2\x10.heddle.v1.PlaceR\x02to\x12$\n" +
-	"\x04from\x18\x02 \x01(\v2\x10.heddle.v1.PlaceR\x04from\x12)\n" +
+	"\x02to\x18\x01 \x01(\v2\x10.heddle.v1.PlaceR\x02to\x12(\n" +
+	"\x06source\x18\x02 \x01(\v2\x10.heddle.v1.PlaceR\x06source\x12)\n" +
 	"\x06extent\x18\x03 \x01(\v2\x11.heddle.v1.ExtentR\x06extent\x12\x14\n" +
 	"\x05eager\x18\x04 \x01(\bR\x05eager\"m\n" +
 	"\x04Fill\x12 \n" +
@@ -6122,7 +6122,7 @@ var file_heddle_proto_depIdxs = []int32{
 	56, // 70: heddle.v1.Launch.shared_arguments:type_name -> heddle.v1.SharedArgument
 	57, // 71: heddle.v1.Launch.nd_range:type_name -> heddle.v1.NDRange
 	58, // 72: heddle.v1.Copy.to:type_name -> heddle.v1.Place
-	58, // 73: heddle.v1.Copy.from:type_name -> heddle.v1.Place
+	58, // 73: heddle.v1.Copy.source:type_name -> heddle.v1.Place
 	59, // 74: heddle.v1.Copy.extent:type_name -> heddle.v1.Extent
 	58, // 75: heddle.v1.Fill.to:type_name -> heddle.v1.Place
 	59, // 76: heddle.v1.Fill.extent:type_name -> heddle.v1.Extent
