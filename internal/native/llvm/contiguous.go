@@ -107,7 +107,7 @@ func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
 // prefetch asks for what a load of the span bytes at p will want next time.
 func (a *access) prefetch(p operand, span int64) {
 	for offset := int64(0); a.address.Ahead != nil && offset < span; offset += cacheLine {
-		a.prefetchLine(a.offset(a.offset(p, a.use(a.address.Ahead)), long(offset)))
+		a.prefetchLine(a.offset(a.offset(p, a.use(a.address.Ahead)), long(offset)), toRead)
 	}
 }
 
@@ -117,7 +117,7 @@ func (a *access) prefetchIndexed(p operand) {
 	for i := 0; array.Source != ir.Invalid && i < a.elements; i++ {
 		index := a.load(scalar(i32), a.offset(p, long(lookahead+int64(i)*a.size)))
 		start := a.cast("inttoptr", a.compute(&ssa.Value{Op: array.Source, Type: ir.B64, Aux: array.Aux}), pointer)
-		a.prefetchLine(a.offset(start, a.with("mul", a.integerOp(array.Extend, index, index, nil), array.Scale)))
+		a.prefetchLine(a.offset(start, a.with("mul", a.integerOp(array.Extend, index, index, nil), array.Scale)), toRead)
 	}
 }
 

@@ -198,9 +198,15 @@ func (w *function) atLane(p operand, element string, lane operand) operand {
 	return w.indexed(p, int(scalar(element).bits()/8), w.resize(lane, i64))
 }
 
-func (w *function) prefetchLine(p operand) {
-	const read, keep, data = 0, 3, 1
-	w.intrinsic("prefetch"+p.kind.suffix(), scalar("void"), p, word(read), word(keep), word(data))
+// What a prefetch is for.
+const (
+	toRead = iota
+	toWrite
+)
+
+func (w *function) prefetchLine(p operand, purpose uint64) {
+	const keep, data = 3, 1
+	w.intrinsic("prefetch"+p.kind.suffix(), scalar("void"), p, word(purpose), word(keep), word(data))
 }
 
 func (w *function) load(k kind, p operand) operand { return w.loadAs("", k, p) }

@@ -196,6 +196,13 @@ func (s scattered) unchecked(p places) {
 			return nil
 		})
 	}
+	if s.op == ir.Atomic && s.space < ir.Shared && s.address.Layout == nil {
+		// Each locked instruction waits for the one before, and so would their cache misses.
+		s.eachLane(s.mask, nil, func(lane operand, _ []operand) []operand {
+			s.prefetchLine(place(lane), toWrite)
+			return nil
+		})
+	}
 	partial := (s.op != ir.Load || s.address.Irregular && s.space < ir.Shared && s.elements == 1) && s.mask.name != "-1"
 	mayAdjoin := s.op != ir.Atomic && s.width()%p.scale == 0 && !s.address.Irregular && s.space != ir.Local
 	if partial {
@@ -281,7 +288,7 @@ func (s scattered) prefetchWalks(places []operand) {
 	if step := s.address.Walk; step > 0 {
 		s.when(s.test("ult", s.with("and", s.toInteger(places[0]), cacheLine-1), uint64(step)), unknown, func() {
 			for _, p := range places {
-				s.prefetchLine(s.offset(p, long(2*cacheLine)))
+				s.prefetchLine(s.offset(p, long(2*cacheLine)), toRead)
 			}
 		})
 	}
