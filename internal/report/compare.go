@@ -188,8 +188,8 @@ func (p *comparisonPage) compareKernels() {
 				if s.Time = analysis.Duration(k.Seconds()); i > 0 && match[0] != nil {
 					s.Speed = speedUp(match[0].Seconds(), k.Seconds())
 				}
-				if !slices.Contains(names, k.Demangled) {
-					names = append(names, k.Demangled)
+				if !slices.Contains(names, brief(k.Demangled)) {
+					names = append(names, brief(k.Demangled))
 				}
 				if all.Add(&k.Counters); n == 0 {
 					dots = append(dots, rooflineDot{&k.Sum, brief(s.Run.Label), s.Run.Class, ""})

@@ -45,7 +45,7 @@ type Page struct {
 // Save writes the page to a file.
 func (p *Page) Save(path string) error {
 	t, err := template.New("").Funcs(template.FuncMap{
-		"percent": analysis.Percent, "width": width, "plural": func(n int, noun string) string { return analysis.Plural(int64(n), noun) },
+		"percent": analysis.Percent, "width": width, "brief": brief, "plural": func(n int, noun string) string { return analysis.Plural(int64(n), noun) },
 	}).ParseFS(templates, "page/*.html")
 	if err != nil {
 		return err
@@ -112,13 +112,7 @@ func colour(n int) string {
 }
 
 // brief shortens a name for a headline or a legend.
-func brief(name string) string {
-	const longest = 48
-	if runes := []rune(name); len(runes) > longest {
-		return string(runes[:longest-1]) + "…"
-	}
-	return name
-}
+func brief(name string) string { return analysis.Brief(name, 44) }
 
 // inSentence lowers the first letter of a label, unless it starts an abbreviation.
 func inSentence(label fmt.Stringer) string {

@@ -42,8 +42,10 @@ func TestReleasedResultsOpenWhole(t *testing.T) {
 	if s := summarize(t, released); len(s.Spans) != 5 {
 		t.Errorf("%d launches and copies", len(s.Spans))
 	}
-	if s := summarize(t, released, "scale:2"); len(s.Kernels) != 1 || s.Kernels[0].Counters[stats.WarpInstructions] != 11 {
-		t.Errorf("scale:2 picks %+v", s.Kernels)
+	has(t, text, "Waiting for commands")
+	picked := visible(t, saved(t, OfRun(summarize(t, released, "scale:2"))))
+	if has(t, picked, "Warp instructions 11 "); strings.Contains(picked, "Waiting for commands") {
+		t.Error("the launches that were not picked count as waiting")
 	}
 }
 

@@ -96,7 +96,7 @@ func (r roofline) draw(m *gpu.Model, dots []rooflineDot) *chart {
 		}
 	}
 	for _, d := range dots {
-		if d.class != "rest" && len(dots) > 1 {
+		if d.class != "rest" && (len(dots) > 1 || d.link != "") {
 			c.legend(d.class, d.label)
 		}
 	}

@@ -54,7 +54,9 @@ func OfRun(s *results.Summary) *Page {
 		}
 		p.Rows = append(p.Rows, row)
 	}
-	p.Span, p.Split = splitTime(s.Totals)
+	if len(s.Picked) == 0 { // or else the launches that are left out would pass for idle time
+		p.Span, p.Split = splitTime(s.Totals)
+	}
 	p.Timeline, p.Rooflines = newTimeline(s.Totals, p.Rows), rooflines(s.Totals.Model, dots)
 	settings := flatten(s.Config)
 	for _, key := range slices.Sorted(maps.Keys(settings)) {

@@ -105,6 +105,7 @@ func TestWords(t *testing.T) {
 		{Bandwidth(898.048e9), "898 GB/s"}, {Capacity(6 << 20), "6 MiB"}, {Capacity(1536), "1.5 KiB"}, {Flops(15.67e12), "15.7 TFLOP/s"},
 		{Percent(0), "0%"}, {Percent(0.004), "<1%"}, {Percent(0.666), "67%"}, {Count(-123456), "-123,456"}, {Count(1000), "1,000"},
 		{Plural(1, "launch"), "1 launch"}, {Plural(2, "launch"), "2 launches"}, {Number(0.00123456), "0.00123"},
+		{Brief("a::b", 4), "a::b"}, {Brief("cub::detail::Sort<cub::Policy<int>::Hub>", 30), "Sort<Policy<int>::Hub>"}, {Brief("größenwahn", 7), "größ..."},
 	} {
 		if pair[0] != pair[1] {
 			t.Errorf("got %q, want %q", pair[0], pair[1])

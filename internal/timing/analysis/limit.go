@@ -125,6 +125,7 @@ const (
 	fewSMs       = 0.75
 	lowOccupancy = 1.0 / 3
 	most         = 0.5
+	outstanding  = 1.0 / 3
 	notable      = 0.25
 	// An atomic that takes this many idle trips to DRAM has queued behind others.
 	queued = 2

@@ -110,7 +110,10 @@ func (c *Case) latencyVerdict() string {
 	if c.Limit == Stores {
 		return text + fmt.Sprintf("for the last %s of the time the warps have ended but their stores have not.", Percent(stats.Ratio(c.drain, c.Running())))
 	}
-	text += c.waiting(waitFor(c.Limit)) + "."
+	w := waitFor(c.Limit)
+	if text += c.waiting(w) + "."; c.waitShare(w) < outstanding {
+		text += " That is the greatest wait, but no one cause stands out."
+	}
 	if c.Limit == MemoryLatency {
 		text += fmt.Sprintf(" An access takes %s on average.", Plural(int64(c.latency(stats.GlobalRequests)), "cycle"))
 	}
@@ -135,7 +138,7 @@ func (c *Case) Notes() (notes []string) {
 		"It has bank conflicts. %s.", c.conflicting())
 	note(working && c.Limit != Divergence && n[stats.WarpInstructions] > 0 && c.ActiveLanes() < 1-notable,
 		"Instructions run with %.1f of 32 lanes on average.", warpSize*c.ActiveLanes())
-	note(c.Limit.Family() == "latency" && c.Waves() < lowOccupancy, "The grid has only %s for each SM, of the %d that one holds.",
+	note(c.Limit.Family() == "latency" && c.Waves() < 1 && c.Waves()*c.Longest.Occupancy.Theoretical <= lowOccupancy, "The grid has only %s for each SM, of the %d that one holds.",
 		Plural((c.Blocks()*c.BlockWarps()+c.usedSMs()/2)/max(c.usedSMs(), 1), "warp"), c.Model.SM.MaxThreads/warpSize)
 	note(working && c.Longest.Resources.LocalPerThread > 0, "Each thread has %s of local memory.", Capacity(c.Longest.Resources.LocalPerThread))
 	return notes

@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Number gives three significant digits, or all that come before the point.
@@ -74,4 +76,22 @@ func Plural(n int64, noun string) string {
 		noun += "s"
 	}
 	return Count(n) + " " + noun
+}
+
+// Brief shortens a name to so many letters. A library's namespaces go first, since they would fill it.
+func Brief(name string, letters int) string {
+	if utf8.RuneCountInString(name) <= letters {
+		return name
+	}
+	parts := strings.Split(strings.ReplaceAll(name, "(anonymous namespace)::", ""), "::")
+	for i, part := range parts[:len(parts)-1] {
+		if parts[i] = strings.TrimRightFunc(part, func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }); parts[i] == part {
+			parts[i] += "::" // of a template's member
+		}
+	}
+	runes := []rune(strings.Join(parts, ""))
+	if len(runes) > letters {
+		runes = append(runes[:letters-3], '.', '.', '.')
+	}
+	return string(runes)
 }

@@ -24,6 +24,7 @@ type Summary struct {
 	*analysis.Totals
 	Path   string // of its folder
 	Source Source
+	Picked []string // the terms that chose its launches, if it does not have them all
 }
 
 // Summarize adds up a stats.json: all of it, or the launches that terms pick as for ParseSelection.
@@ -32,7 +33,7 @@ func Summarize(path string, terms ...string) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Summary{Path: filepath.Dir(path)}
+	s := &Summary{Path: filepath.Dir(path), Picked: terms}
 	// The model is needed first, and a tool that sorts keys leaves it anywhere.
 	if s.Run, err = read(path, nil, nil, func(r *Run) bool { return r.Config != nil && r.Format != 0 }); err != nil {
 		return nil, err

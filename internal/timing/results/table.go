@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/heddle-gpu/heddle/internal/simt"
+	"github.com/heddle-gpu/heddle/internal/timing/analysis"
 	"github.com/heddle-gpu/heddle/internal/timing/stats"
 )
 
@@ -73,9 +74,4 @@ func greatest[T cmp.Ordered](values map[string]T, except string) (best string) {
 	return best
 }
 
-func shorten(name string) string {
-	if len(name) > nameWidth {
-		return name[:nameWidth-3] + "..."
-	}
-	return name
-}
+func shorten(name string) string { return analysis.Brief(name, nameWidth) }
