@@ -52,16 +52,17 @@ func (g graph) dominators(root int) []int {
 	number, preds := make([]int, len(g)), make(graph, len(g))
 	for i, n := range order {
 		number[n] = i
-		for _, s := range g[n] { // deepest first, so that one climb serves all the predecessors along a chain
+		for _, s := range g[n] {
 			preds[s] = append(preds[s], n)
 		}
 	}
 	idom := slices.Repeat([]int{-1}, len(g))
 	idom[root] = root
+	tree := climber{idom: idom, number: number, passed: make([]int, len(g))}
 	for changed := true; changed; {
 		changed = false
 		for _, n := range slices.Backward(order[:len(order)-1]) {
-			if d := commonDominator(preds[n], idom, number); d != idom[n] {
+			if d := tree.commonDominator(preds[n]); d != idom[n] {
 				idom[n], changed = d, true
 			}
 		}
@@ -70,20 +71,31 @@ func (g graph) dominators(root int) []int {
 	return idom
 }
 
-func commonDominator(nodes, idom, number []int) int {
+// climber searches a dominator tree that is still being built.
+type climber struct {
+	idom, number []int
+	passed       []int // the last search that climbed past each node
+	search       int
+}
+
+// commonDominator climbs past no node twice, since thousands of predecessors may hang from one chain.
+func (c *climber) commonDominator(nodes []int) int {
+	c.search++
 	common := -1
 	for _, n := range nodes {
-		if idom[n] < 0 {
+		if c.idom[n] < 0 {
 			continue
 		}
-		for common >= 0 && n != common {
-			if number[n] < number[common] {
-				n = idom[n]
+		if common < 0 {
+			common = n
+		}
+		for n != common && c.passed[n] != c.search {
+			if c.number[n] < c.number[common] {
+				c.passed[n], n = c.search, c.idom[n]
 			} else {
-				common = idom[common]
+				c.passed[common], common = c.search, c.idom[common]
 			}
 		}
-		common = n
 	}
 	return common
 }
