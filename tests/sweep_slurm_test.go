@@ -21,7 +21,7 @@ func clusterStudy(t *testing.T) *study {
 	if config, _ := os.ReadFile(os.Getenv("SLURM_CONF")); !strings.Contains(string(config), "ClusterName=heddle\n") {
 		t.Fatal("run these tests with make test-slurm")
 	}
-	return newStudy(t)
+	return serialStudy(t) // a task at a gate holds its CPU
 }
 
 func onSlurm(args ...string) []string { return append([]string{"--on", "slurm"}, args...) }
@@ -49,7 +49,7 @@ func TestSlurmGivesTheLocalResults(t *testing.T) {
 	// The command is killed halfway, and then the job.
 	s.write("gate", "")
 	cmd := s.start("killed", onSlurm(twentyFourPoints...)...)
-	s.await("a task to reach the gate", func() bool { return len(s.finished("killed")) >= 5 })
+	s.await("some points", func() bool { return len(s.finished("killed")) >= 5 })
 	check(t, cmd.Process.Kill())
 	_ = cmd.Wait()
 	s.sweep("killed", "--vary", "sm.count=7", "./app", "sized").exits(125).tells("--attach")
@@ -61,10 +61,11 @@ func TestSlurmGivesTheLocalResults(t *testing.T) {
 	s.sameTables("local", "killed")
 }
 
+// The point that waits at the gate may be the one that records, and must not hold up the other.
 func TestSlurmJobCanBeLeft(t *testing.T) {
 	s := clusterStudy(t)
 	s.write("gate", "")
-	args := onSlurm("--partition", "main", "--time", "7", "--mem", "300M", "--sbatch=--comment=mine", "--vary", "sm.count=1,4", "./app", "sized")
+	args := onSlurm("--partition", "main", "--time", "7", "--mem", "300M", "--sbatch=--comment=mine", "--vary", "sm.count=4,1", "./app", "sized")
 	cmd := s.start("out", args...)
 	s.await("the first point", func() bool { return len(s.finished("out")) == 1 })
 	check(t, cmd.Process.Signal(syscall.SIGHUP))

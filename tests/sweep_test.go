@@ -27,6 +27,10 @@ type study struct {
 
 func newStudy(t *testing.T) *study {
 	t.Parallel()
+	return serialStudy(t)
+}
+
+func serialStudy(t *testing.T) *study {
 	s := &study{t: t, dir: filepath.Join(t.TempDir(), `it's "100%j" $(here)`)}
 	writeProgram(t, s.path("app"), readFile(t, static12.program(t, "swept.cu", "-arch=sm_70", "-lineinfo")))
 	return s

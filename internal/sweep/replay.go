@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
@@ -23,7 +24,11 @@ const (
 	uselessFile   = "useless" // there once it is known that the recording cannot stand for the program
 )
 
-const exitTimeout = 124
+const (
+	exitTimeout = 124
+	// patience is how long a recording may keep other points waiting. Its program may hang on that one GPU.
+	patience = 10 * time.Second
+)
 
 // replay simulates a point from a recording. It returns nil unless that gives just what the program would have.
 func (r *runner) replay(ctx context.Context, at point, args []string) (*run, error) {
@@ -72,7 +77,7 @@ func (r *runner) findRecording(ctx context.Context, at point) (string, error) {
 	for name := digest(at.Workload); ; {
 		folder := r.own("recording-" + name)
 		fresh, err := r.record(ctx, &r.Plan.Workloads[at.Workload], model, folder)
-		if err != nil || exists(filepath.Join(folder, uselessFile)) {
+		if err != nil || !exists(folder) || exists(filepath.Join(folder, uselessFile)) {
 			return "", err
 		}
 		differences, usable := compare(filepath.Join(folder, recordingFile), model)
@@ -99,10 +104,13 @@ func compare(path string, model *gpu.Model) (differences []string, usable bool) 
 	return differences, err == nil
 }
 
-// record makes the folder of a recording unless it is there, and reports whether it did.
+// record makes the folder of a recording unless it is there, or another is slow to make it, and reports whether it did.
 func (r *runner) record(ctx context.Context, w *workload, model *gpu.Model, folder string) (fresh bool, err error) {
-	held, err := lock(folder+".lock", unix.LOCK_EX)
-	if err != nil {
+	if exists(folder) {
+		return false, nil
+	}
+	held, err := awaitLock(ctx, folder+".lock")
+	if held == nil {
 		return false, err
 	}
 	defer held.Close()
@@ -130,4 +138,18 @@ func (r *runner) record(ctx context.Context, w *workload, model *gpu.Model, fold
 		return false, err
 	}
 	return true, nil
+}
+
+// awaitLock returns nil once any process has lost its patience with the lock's holder.
+func awaitLock(ctx context.Context, path string) (*os.File, error) {
+	for began := time.Now(); ctx.Err() == nil; time.Sleep(min(time.Since(began)/4+time.Millisecond, time.Second)) {
+		held, err := lock(path, unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			return held, err
+		}
+		if slow := path + "-slow"; exists(slow) || time.Since(began) > patience {
+			return nil, os.WriteFile(slow, nil, 0o666)
+		}
+	}
+	return nil, ctx.Err()
 }
