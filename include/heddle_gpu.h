@@ -1,7 +1,7 @@
 /* A timed Heddle GPU as one part of another simulator, which owns its clock and may stand in for its memory.
  * Link with -lheddle-gpu. docs/embedding.md has the options and an example.
  *
- * No call waits for anything. A process may hold any number of GPUs; each is for one thread at a time.
+ * No call waits for anything. A process may hold about 100 GPUs; each is for one thread at a time.
  * A call that fails returns a negative number or NULL, and heddle_gpu_error says why. */
 #ifndef HEDDLE_GPU_H
 #define HEDDLE_GPU_H

@@ -72,4 +72,9 @@ func TestAnEmbeddedGPUTakesEverySourceOfWork(t *testing.T) {
 		heddle(t, append([]string{"--connect", socket, "--"}, args...)...).exits(0).prints("right\n")
 		wait().exits(0).prints(want).says()
 	}
+	_, wait := listening(t, socket, host, with("listen="+socket, "out="+out, "force=true")...)
+	heddle(t, "--connect", socket, "--", program, "dying").exits(3)
+	if ended := wait().exits(0); !strings.Contains(ended.stderr, "partial: the program ended before its work did") {
+		t.Errorf("a program that died gave:\n%s", ended.stderr)
+	}
 }

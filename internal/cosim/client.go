@@ -1,6 +1,7 @@
 package cosim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -77,6 +78,9 @@ func (c *client) close() error {
 	defer c.mu.Unlock()
 	if c.over = true; c.connection == nil {
 		return c.listener.Close()
+	}
+	if !c.connection.Session().System().Idle() {
+		c.run.Interrupted = cmp.Or(c.run.Interrupted, "the program ended before its work did")
 	}
 	return c.connection.Close()
 }

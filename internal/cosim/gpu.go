@@ -113,7 +113,7 @@ func (g *GPU) openSource(o *options, recorded *recording.Recording) (source, err
 	case o.listen != "":
 		return g.listen(o.listen)
 	case o.work == workPackets:
-		return g.newWindow(o), nil
+		return g.newWindow(o)
 	}
 	return &messages{GPU: g}, nil
 }
@@ -175,7 +175,7 @@ func (g *GPU) Close() error {
 	}
 	err := g.source.close()
 	if g.folder != nil {
-		err = errors.Join(err, g.folder.Merge(g.run, g.host.Log))
+		err = errors.Join(err, g.folder.Merge(g.run, g.host.Log), g.folder.Release())
 	}
 	return err
 }

@@ -75,3 +75,16 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAClosedGPULeavesItsFolderToTheNext(t *testing.T) {
+	options := []string{"work=messages", "gpu=v100", "force=true", "out=" + t.TempDir()}
+	for range 2 {
+		g, err := Open(options, Host{Log: io.Discard})
+		if err == nil {
+			err = g.Close()
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package cosim
 
 import (
+	"github.com/heddle-gpu/heddle/internal/balar"
 	"github.com/heddle-gpu/heddle/internal/balar/packets"
 	"github.com/heddle-gpu/heddle/internal/device"
 )
@@ -8,14 +9,18 @@ import (
 // window is work from a simulated CPU, as Balar's packets.
 type window struct {
 	*GPU
-	executable string
+	executable *balar.Executable
 	cpu        hostMemory
 	system     *device.System
 	calls      *packets.Window
 }
 
-func (g *GPU) newWindow(o *options) *window {
-	return &window{GPU: g, executable: o.executable, cpu: hostMemory{requests: &g.requests, requestSize: o.hostRequestSize, room: o.hostRequests}}
+func (g *GPU) newWindow(o *options) (_ source, err error) {
+	w := &window{GPU: g, cpu: hostMemory{requests: &g.requests, requestSize: o.hostRequestSize, room: o.hostRequests}}
+	if o.executable != "" {
+		w.executable, err = balar.ReadExecutable(o.executable, g.model.Arch())
+	}
+	return w, err
 }
 
 func (w *window) start() error {

@@ -1,4 +1,4 @@
-"""A GPU whose work comes from a CPU, as Balar's memory-mapped packets. Copies go through the CPU's caches."""
+"""A GPU whose work comes from a CPU, as Balar's memory-mapped packets."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ cpu = parts.component(
     "cpu", "heddle.ExampleCPU", ptx=parts.ADD_PTX, count=args.count, gpu_addr=WINDOW
 )
 
-host = parts.Memory("host", WINDOW, args.dram, line=64, backing="malloc")
+host = parts.Memory("host", WINDOW, args, line=64, backing="malloc")
 host.connect(cpu, "memory")
 host.connect(gpu, "host_memory")
 parts.link(

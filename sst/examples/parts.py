@@ -19,6 +19,7 @@ def parser(description):
     p.add_argument("--sms", type=int, default=4)
     p.add_argument("--attach", choices=["sm", "l2", "none"], default="sm")
     p.add_argument("--dram", default="45ns", help="the access time")
+    p.add_argument("--rate", type=int, default=2, help="DRAM's requests a cycle")
     p.add_argument("--out", help="a folder for each GPU's results")
     return p
 
@@ -51,7 +52,7 @@ def cache(name, size, latency, line, **params):
 class Memory:
     """A bus, then an L2 unless there is to be none, then DRAM."""
 
-    def __init__(self, name, size, access_time, line=32, l2="1MiB", backing="none"):
+    def __init__(self, name, size, args, line=32, l2="1MiB", backing="none"):
         self.name, self.line, self.ports = name, line, itertools.count()
         self.bus = component(
             f"{name}.bus", "memHierarchy.Bus", bus_frequency=CLOCK, drain_bus=True
@@ -65,9 +66,9 @@ class Memory:
         )
         dram.setSubComponent("backend", "memHierarchy.simpleMem").addParams(
             {
-                "access_time": access_time,
+                "access_time": args.dram,
                 "mem_size": f"{size}B",
-                "max_requests_per_cycle": 2,
+                "max_requests_per_cycle": args.rate,
             }
         )
         if l2:
@@ -85,11 +86,9 @@ class Memory:
             link(self.bus, "lowlink0", dram, "highlink")
 
     def connect(self, owner, slot, index=0, l1="64KiB"):
-        """Fills a slot with an interface to this memory, through an L1 of its own unless there is to be none."""
-        above, port = (
-            owner.setSubComponent(slot, "memHierarchy.standardInterface", index),
-            next(self.ports),
-        )
+        """Fills a slot with a way to this memory, through an L1 if it has a size."""
+        above = owner.setSubComponent(slot, "memHierarchy.standardInterface", index)
+        port = next(self.ports)
         if l1:
             private = cache(f"{self.name}.l1_{port}", l1, 28, self.line, L1=True)
             link(above, "lowlink", private, "highlink")
@@ -98,12 +97,12 @@ class Memory:
 
 
 def gpus(args, *work):
-    """Returns a GPU for each set of parameters, all on one memory system, and has SST print their statistics."""
+    """Returns a GPU for each set of parameters, all on one memory system."""
     if args.attach != "none":
         memory = Memory(
             "gpus",
             len(work) * GPU_MEMORY,
-            args.dram,
+            args,
             l2="1MiB" if args.attach == "sm" else None,
         )
     made = []

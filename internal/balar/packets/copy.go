@@ -141,11 +141,11 @@ func (c *call) exchange(s *cuda.Stream, host span, addr uint64, inwards bool) er
 		release()
 		return err
 	}
-	c.when(func() (done bool) {
-		done, err = turn.Done()
-		return done
+	c.when(func() bool {
+		_, happened := turn.Time()
+		return happened
 	}, func() {
-		if err != nil {
+		if _, failure := turn.Done(); failure != nil {
 			release()
 		} else {
 			traffic(host.addr, buffer, release)

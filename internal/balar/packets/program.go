@@ -1,7 +1,6 @@
 package packets
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -14,8 +13,8 @@ import (
 
 // program is what the CPU has registered, and the launches that it is setting up.
 type program struct {
-	paths       []string // by handle, from 1
-	executables []*balar.Executable
+	executables []*balar.Executable // by handle, from 1
+	paths       []string
 	modules     map[*balar.Module]*cuda.Module
 
 	functions, variables, textures symbols
@@ -41,28 +40,22 @@ func newProgram() program {
 	return program{modules: map[*balar.Module]*cuda.Module{}, functions: symbols{}, variables: symbols{}, textures: symbols{}}
 }
 
+// registerExecutable is called for each of a program's modules, and gives them all one handle.
 func (c *call) registerExecutable() error {
-	path := cmp.Or(c.Executable, c.text(8, 256))
-	if path == "" {
+	path := c.text(8, 256)
+	switch {
+	case c.Executable != nil:
+		return c.answer(nil, 1)
+	case path == "":
 		return fmt.Errorf("%w: the program names no file, so give the GPU its executable", cuda.FileNotFound)
-	}
-	handle, err := c.load(path)
-	if err != nil {
-		err = fmt.Errorf("%w: %w", cuda.InvalidKernelImage, err)
-	}
-	return c.answer(err, handle)
-}
-
-// load returns the one handle of an executable.
-func (w *Window) load(path string) (uint64, error) {
-	if !slices.Contains(w.paths, path) {
-		e, err := balar.ReadExecutable(path, w.context.Device.Arch())
+	case !slices.Contains(c.paths, path):
+		e, err := balar.ReadExecutable(path, c.context.Device.Arch())
 		if err != nil {
-			return 0, err
+			return fmt.Errorf("%w: %w", cuda.InvalidKernelImage, err)
 		}
-		w.paths, w.executables = append(w.paths, path), append(w.executables, e)
+		c.paths, c.executables = append(c.paths, path), append(c.executables, e)
 	}
-	return uint64(slices.Index(w.paths, path) + 1), nil
+	return c.answer(nil, uint64(slices.Index(c.paths, path)+1))
 }
 
 func (c *call) registerFunction() error {
@@ -157,7 +150,9 @@ func (c *call) store(err error, addr uint64, result []byte) error {
 // Limits on what a program that never launches can leave behind.
 const mostConfigurations, mostArguments = 1 << 10, 1 << 15
 
-var errUnconfigured = fmt.Errorf("%w: no launch is configured", cuda.Status(52))
+const missingConfiguration cuda.Status = 52
+
+func unconfigured() error { return fmt.Errorf("%w: no launch is configured", missingConfiguration) }
 
 func (c *call) configure() error {
 	if len(c.configured) == mostConfigurations {
@@ -172,7 +167,7 @@ func (c *call) configure() error {
 func (c *call) setArgument() error {
 	const valueAt, room = 32, 256
 	if len(c.configured) == 0 {
-		return errUnconfigured
+		return unconfigured()
 	}
 	top, size := &c.configured[len(c.configured)-1], c.u64(16)
 	if size > room || len(top.arguments) == mostArguments {
@@ -189,7 +184,7 @@ func (c *call) setArgument() error {
 func (c *call) launch() (err error) {
 	last := len(c.configured) - 1
 	if last < 0 {
-		return errUnconfigured
+		return unconfigured()
 	}
 	l := c.configured[last]
 	c.configured = slices.Delete(c.configured, last, last+1)

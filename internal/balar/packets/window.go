@@ -13,6 +13,7 @@ import (
 
 	"github.com/heddle-gpu/heddle/internal/api/cuda"
 	"github.com/heddle-gpu/heddle/internal/api/cudart"
+	"github.com/heddle-gpu/heddle/internal/balar"
 	"github.com/heddle-gpu/heddle/internal/device"
 )
 
@@ -25,8 +26,8 @@ type Memory interface {
 // Options configures a Window.
 type Options struct {
 	Memory Memory
-	// Executable, if not empty, has the device code, whichever file the program names.
-	Executable string
+	// Executable, if not nil, has the device code, whichever file the program names.
+	Executable *balar.Executable
 	Log        io.Writer
 	// Answer ends the oldest access to the window: a load with its bytes, or a store with none.
 	Answer func(data []byte)
@@ -59,9 +60,10 @@ type wait struct {
 func New(system *device.System, options Options) (_ *Window, err error) {
 	w := &Window{Options: options, program: newProgram(), depths: map[*cuda.Stream]int{}}
 	w.thread.Process = cuda.Over(system, cuda.Host{Stderr: options.Log, Errors: cudart.Errors})
-	if w.context, err = w.thread.Context(); err == nil && w.Executable != "" { // a mistake here is the user's, not the program's
-		_, err = w.load(w.Executable)
+	if w.Executable != nil {
+		w.executables = append(w.executables, w.Executable)
 	}
+	w.context, err = w.thread.Context()
 	return w, err
 }
 

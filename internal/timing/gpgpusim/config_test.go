@@ -104,3 +104,13 @@ func TestBadFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileForBalarHasNoMemoryOfItsOwn(t *testing.T) {
+	got, err := imported(t, "-gpgpu_n_mem 0 -gpgpu_dram_buswidth 16 -gpgpu_cache:dl1 none")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if m := got.Model; m.DRAM.Channels != 32 || m.Memory.BusBits != 4096 || !m.L1.Bypass || len(got.Ignored) != 1 {
+		t.Errorf("got %+v, without %q", m.DRAM, got.Ignored)
+	}
+}

@@ -1,6 +1,7 @@
 package gpgpusim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -213,10 +214,17 @@ func (c *importer) l1(m *gpu.Model) {
 	c.except("gpgpu_tex_cache:l1", "textures go through the L1")
 }
 
+// channels gives the built-in model's to a file for Balar, which has none because SST is its memory.
+func (c *importer) channels(m *gpu.Model) int {
+	return cmp.Or(c.number("gpgpu_n_mem", 0), m.DRAM.Channels)
+}
+
 func (c *importer) l2(m *gpu.Model, clocks []int) {
-	channels := c.number("gpgpu_n_mem", m.DRAM.Channels)
+	channels := c.channels(m)
 	slices := channels * c.number("gpgpu_n_sub_partition_per_mchannel", max(m.L2.Slices/m.DRAM.Channels, 1))
-	c.set("dram.channels", channels)
+	if c.set("dram.channels", channels); c.number("gpgpu_n_mem", 1) == 0 {
+		c.except("gpgpu_n_mem", fmt.Sprintf("there are %d channels wherever SST is not the memory", channels))
+	}
 	c.set("l2.slices", slices)
 	if s, ok := c.cache("gpgpu_cache:dl2"); ok {
 		c.setCache("l2", s)
@@ -251,7 +259,7 @@ var dramTimings = [][2]string{
 
 func (c *importer) dram(m *gpu.Model, clocks []int) {
 	if width := c.number("gpgpu_dram_buswidth", 0); width > 0 { // memory.bus_bits is for two transfers a cycle
-		c.set("memory.bus_bits", c.number("gpgpu_n_mem", m.DRAM.Channels)*c.number("gpgpu_n_mem_per_ctrlr", 1)*
+		c.set("memory.bus_bits", c.channels(m)*c.number("gpgpu_n_mem_per_ctrlr", 1)*
 			width*8*c.number("dram_data_command_freq_ratio", 2)/2)
 		if width*c.number("gpgpu_n_mem_per_ctrlr", 1)*c.number("gpgpu_dram_burst_length", gpu.SectorSize/width) != gpu.SectorSize {
 			c.except("gpgpu_dram_burst_length", "a burst is one sector")
