@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [slurm, long, browser]
+  build-tags: [long, browser, slurm, sst]
 linters:
   default: standard
   enable:

@@ -63,6 +63,9 @@ func (p page) blocks() ([]block, error) {
 			}
 			b.marks[mark] = value
 		}
+		if b.runs() && slices.Contains(strings.Fields(b.text), "sudo") {
+			return nil, fmt.Errorf("%s:%d: mark the block untested, since a test must not change the machine", p.name, line)
+		}
 		blocks = append(blocks, b)
 	}
 	return blocks, nil
@@ -208,6 +211,7 @@ func TestWrongPagesAreCaught(t *testing.T) {
 		"~~~sh exit=1\ntrue\n~~~":                     "page:1: the block went wrong",
 		"~~~sh\necho 12\n~~~\n~~~text output\n1\n~~~": "page:4: the page shows",
 		"~~~sh untried\ntrue\n~~~":                    "page:1: there is no mark",
+		"~~~sh\necho sudo\n~~~":                       "page:1: mark the block untested",
 		"~~~bash\nfalse\n~~~":                         "page:1: call the language sh",
 	} {
 		if got := fmt.Sprint(follow(t, parse("page", []byte(source+"\n")), t.TempDir())); !strings.HasPrefix(got, want) {
