@@ -181,8 +181,18 @@ func (g *generator) pointerWalk() {
 	count := g.total + g.IntN(3*g.total)
 	array := g.array(t, count)
 	pointer, end := g.at(array, g.global, t.bytes()), element(g.Builder, array, g.number(count), t.bytes())
+	// This is how LLVM keeps a 32-bit offset that was worked out from a 64-bit index.
+	shifted := func(v ir.Value) ir.Value {
+		return g.Op(ir.Shl, g.Op(ir.Mul, g.Op(ir.ZExt, v), g.Op(ir.SExt, g.number(t.bytes()))), g.word(32))
+	}
+	offset, stride := shifted(g.global), shifted(g.number(g.total))
 	g.Repeat(func() ir.Value {
-		g.update(t, pointer)
+		if g.oneIn(3) {
+			g.update(t, g.Op(ir.Add, array, g.Op(ir.ShrS, offset, g.word(32))))
+			g.Move(offset, g.Op(ir.Add, offset, stride))
+		} else {
+			g.update(t, pointer)
+		}
 		g.Move(pointer, element(g.Builder, pointer, g.number(g.total), t.bytes()))
 		return g.Op(ir.LtU, pointer, end)
 	})

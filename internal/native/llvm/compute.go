@@ -51,6 +51,8 @@ func (g *generator) compute(v *ssa.Value) operand {
 	switch {
 	case a.Type == ir.Pred:
 		return g.integerOp(v.Op, g.useAs(v, a), g.useAs(v, b), nil)
+	case (v.Op == ir.Shl || v.Op == ir.ShrU) && b.Op != ssa.Const && g.f.UpperBound(b) < uint64(v.Type.Bits()):
+		return g.binary(shifts[v.Op], g.use(a), g.resize(g.use(b), integerOf(v.Type)))
 	case b.Op == ssa.Const:
 		return g.integerOp(v.Op, g.use(a), g.use(b), &b.Aux)
 	}

@@ -8,6 +8,7 @@ import (
 var (
 	integerInstructions = map[ir.Op]string{ir.Add: "add", ir.Sub: "sub", ir.Mul: "mul", ir.And: "and", ir.Or: "or", ir.Xor: "xor"}
 	integerIntrinsics   = map[ir.Op]string{ir.MinU: "umin", ir.MinS: "smin", ir.MaxU: "umax", ir.MaxS: "smax"}
+	shifts              = map[ir.Op]string{ir.Shl: "shl", ir.ShrU: "lshr", ir.ShrS: "ashr"}
 	integerTests        = map[ir.Op]string{ir.Eq: "eq", ir.Ne: "ne", ir.LtU: "ult", ir.LtS: "slt", ir.LeU: "ule", ir.LeS: "sle"}
 )
 
@@ -107,7 +108,7 @@ func (w *function) divide(signed bool, a, b operand, bConst *uint64) operand {
 }
 
 func (w *function) shift(op ir.Op, a, amount operand, amountConst *uint64) operand {
-	instruction, last := map[ir.Op]string{ir.Shl: "shl", ir.ShrU: "lshr", ir.ShrS: "ashr"}[op], uint64(a.kind.bits()-1)
+	instruction, last := shifts[op], uint64(a.kind.bits()-1)
 	if amountConst != nil && *amountConst <= last {
 		return w.with(instruction, a, *amountConst)
 	}

@@ -46,6 +46,7 @@ func Build(kernel *ir.Func, plan Plan) *Func {
 	f.Promote()
 	f.Simplify()
 	f.foldParams()
+	f.narrowCounters()
 	f.Simplify()
 	return f
 }

@@ -128,8 +128,10 @@ func (b *Builder) foldWithConst(op ir.Op, x *Value, c uint64) *Value {
 		return b.WithConst(ir.Xor, b.WithConst(ir.And, x.Args[0], ifTrue^ifFalse), ifFalse)
 	case op == ir.ShrU && c == 32 && x.Op == ir.Or:
 		return b.foldHighHalf(x)
+	case op == ir.ShrU && c == 32 && hasEmptyLowHalf(x, maxSumDepth):
+		return b.Op(ir.ZExt, b.highHalf(x))
 	// These two are how LLVM extends an index that was cut from 64 bits, as OpenCL's are.
-	case op == ir.ShrS && t == ir.B64 && c <= 32 && hasEmptyLowHalf(x):
+	case op == ir.ShrS && t == ir.B64 && c <= 32 && hasEmptyLowHalf(x, maxSumDepth):
 		return b.Op(ir.Shl, b.Op(ir.SExt, b.highHalf(x)), b.Const(ir.B32, 32-c))
 	case op == ir.ShrS && t == ir.B64 && c == 32:
 		return b.Op(ir.SExt, b.Op(ir.Trunc, b.Op(ir.ShrU, x, b.Const(ir.B32, 32))))
@@ -137,22 +139,6 @@ func (b *Builder) foldWithConst(op ir.Op, x *Value, c uint64) *Value {
 		return b.Op(ir.ZExt, b.Op(ir.Trunc, x))
 	}
 	return nil
-}
-
-// hasEmptyLowHalf reports whether v is a shift left by 32 or more, perhaps plus a multiple of 2^32.
-func hasEmptyLowHalf(v *Value) bool {
-	if v.Op == ir.Add && v.Args[1].Op == Const && uint32(v.Args[1].Aux) == 0 {
-		v = v.Args[0]
-	}
-	return v.Op == ir.Shl && v.Args[1].Op == Const && v.Args[1].Aux >= 32
-}
-
-// highHalf returns the rest of such a value.
-func (b *Builder) highHalf(v *Value) *Value {
-	if v.Op == ir.Add {
-		return b.WithConst(ir.Add, b.highHalf(v.Args[0]), v.Args[1].Aux>>32)
-	}
-	return b.Op(ir.Shl, b.Op(ir.Trunc, v.Args[0]), b.Const(ir.B32, v.Args[1].Aux-32))
 }
 
 // foldHighHalf finds the high half of two B32s that were packed into pair.

@@ -72,7 +72,11 @@ func (s *scalariser) rebuild(v *ssa.Value) {
 		}
 		s.starts[v] = []*ssa.Value{s.Block.Append(v)}
 	case shape.varying():
-		v.Replace(s.Like(v, v.Args...))
+		if counted := s.compareByCounting(v); counted != nil {
+			v.Replace(counted)
+		} else {
+			v.Replace(s.Like(v, v.Args...))
+		}
 	default:
 		starts := make([]*ssa.Value, shape.Groups)
 		for g := range starts {

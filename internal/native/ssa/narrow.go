@@ -1,0 +1,65 @@
+package ssa
+
+import "github.com/heddle-gpu/heddle/internal/ir"
+
+// LLVM extends an index that was cut from 64 bits by shifting it up and down again, and then moves the first shift as
+// far back as it can. These undo that, so that the arithmetic in between is on 32 bits.
+
+// hasEmptyLowHalf reports whether v is a shift left by 32 or more, or a short sum of such and of multiples of 2^32.
+func hasEmptyLowHalf(v *Value, depth int) bool {
+	switch v.Op {
+	case ir.Add:
+		return depth > 0 && hasEmptyLowHalf(v.Args[0].Current(), depth-1) && hasEmptyLowHalf(v.Args[1].Current(), depth-1)
+	case ir.Shl:
+		return v.Type == ir.B64 && v.Args[1].Op == Const && v.Args[1].Aux >= 32
+	}
+	return v.Op == Const && v.Type == ir.B64 && uint32(v.Aux) == 0
+}
+
+const maxSumDepth = 3
+
+// highHalf returns the rest of such a value.
+func (b *Builder) highHalf(v *Value) *Value {
+	switch v = v.Current(); v.Op {
+	case ir.Add:
+		return b.Op(ir.Add, b.highHalf(v.Args[0]), b.highHalf(v.Args[1]))
+	case ir.Shl:
+		return b.Op(ir.Shl, b.Op(ir.Trunc, v.Args[0]), b.Const(ir.B32, v.Args[1].Aux-32))
+	}
+	return b.Const(ir.B32, v.Aux>>32)
+}
+
+// narrowCounters gives each loop counter that is such a value a B32 phi in its place.
+func (f *Func) narrowCounters() {
+	b := NewBuilder(f)
+	b.Local = true
+	for _, header := range f.Blocks {
+		for i := 0; header.IsHeader() && i < len(header.Phis); i++ {
+			wide := header.Phis[i]
+			step := stepOf(wide)
+			if step == nil || !hasEmptyLowHalf(step, maxSumDepth) || !hasEmptyLowHalf(wide.Args[0], maxSumDepth) {
+				continue
+			}
+			narrow := f.NewValue(Phi, ir.B32)
+			b.Block = header.Preds[0]
+			first := b.highHalf(wide.Args[0])
+			b.Block = header.Preds[1]
+			narrow.Block, narrow.Args, header.Phis[i] = header, []*Value{first, b.Op(ir.Add, narrow, b.highHalf(step))}, narrow
+
+			rest := header.Values
+			b.Block, header.Values = header, nil
+			wide.Replace(b.Op(ir.Shl, b.Op(ir.ZExt, narrow), b.Const(ir.B32, 32)))
+			header.Values = append(header.Values, rest...)
+		}
+	}
+}
+
+// stepOf returns what each pass of a loop adds to a phi of its header, or nil.
+func stepOf(phi *Value) *Value {
+	for i := 0; phi.Args[1].Op == ir.Add && i < 2; i++ {
+		if phi.Args[1].Args[i] == phi {
+			return phi.Args[1].Args[1-i]
+		}
+	}
+	return nil
+}
