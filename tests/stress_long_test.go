@@ -3,6 +3,7 @@
 package tests
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,10 +16,17 @@ import (
 	"time"
 )
 
-// stress runs a case of stress.cu with a heddle command, for as long as it takes.
-func stress(t *testing.T, command, name string, count int) (stdout string, cpu time.Duration, residentKiB int64) {
+var rounds = flag.Int("rounds", 1e6, "how many allocations the stress tests make, each with two launches")
+
+// stress runs a case of stress.cu, for as long as it takes.
+func stress(t *testing.T, name string, count int) (stdout string, cpu time.Duration, residentKiB int64) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), command, "run", "env", fmt.Sprint("COUNT=", count), static12.program(t, "stress.cu"), name)
+	return stressWith(t, heddlePath(t), static12.program(t, "stress.cu"), name, count)
+}
+
+func stressWith(t *testing.T, command, program, name string, count int) (stdout string, cpu time.Duration, residentKiB int64) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), command, "run", "env", fmt.Sprint("COUNT=", count), program, name)
 	output, err := cmd.CombinedOutput()
 	if err != nil || strings.Contains(string(output), "DATA RACE") {
 		t.Fatalf("%v\n%.5000s", err, output)
@@ -35,8 +43,8 @@ func TestStressGrowth(t *testing.T) {
 			if c == "streams" { // each command looks through the streams that have work
 				usual = 500
 			}
-			_, small, smallKiB := stress(t, heddlePath(t), c, usual)
-			_, large, largeKiB := stress(t, heddlePath(t), c, 10*usual)
+			_, small, smallKiB := stress(t, c, usual)
+			_, large, largeKiB := stress(t, c, 10*usual)
 			t.Logf("%v and %v; %d and %d KiB", small, large, smallKiB, largeKiB)
 			if large > most*small || largeKiB > 10*smallKiB {
 				t.Error("it grows faster than the count")
@@ -46,7 +54,7 @@ func TestStressGrowth(t *testing.T) {
 }
 
 func TestStressFlatMemory(t *testing.T) {
-	output, cpu, _ := stress(t, heddlePath(t), "churn", 1e6)
+	output, cpu, _ := stress(t, "churn", *rounds)
 	var resident []int
 	for word := range strings.FieldsSeq(output) {
 		kib, err := strconv.Atoi(word)
@@ -62,18 +70,26 @@ func TestStressFlatMemory(t *testing.T) {
 }
 
 // A graph of this length is too deep for recursion.
-func TestStressLongGraph(t *testing.T) { stress(t, heddlePath(t), "graph_chain", 2e6) }
+func TestStressLongGraph(t *testing.T) { stress(t, "graph_chain", 2e6) }
 
+// Go's race detector cannot work in a library, so the core is linked into the program, behind the usual C libraries.
 func TestStressUnderTheRaceDetector(t *testing.T) {
 	folder := t.TempDir()
 	command := writeProgram(t, filepath.Join(folder, "bin", "heddle"), readFile(t, heddlePath(t)))
 	check(t, os.CopyFS(filepath.Join(folder, "lib"), os.DirFS(inRoot("lib"))))
-	core := filepath.Join(folder, "lib", "heddle", "libheddle.so")
-	if output, err := exec.Command("go", "build", "-race", "-buildvcs=false", "-buildmode=c-shared", "-o", core, inRoot("cmd", "libheddle")).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
+	core, program := filepath.Join(folder, "core.a"), filepath.Join(folder, "stress")
+	for _, words := range [][]string{
+		{"go", "build", "-race", "-buildvcs=false", "-buildmode=c-archive", "-o", core, "github.com/heddle-gpu/heddle/cmd/libheddle"},
+		{"cc", "-shared", "-fPIC", "-o", filepath.Join(folder, "lib", "heddle", "libheddle.so"), testdata("linked_core.c"), "-ldl"},
+		{static12.file(t, "bin/nvcc"), "-Xcompiler", "-no-pie,-rdynamic", "-Xlinker", "--undefined=heddleOpen", "-o", program,
+			static12.compile(t, testdata("stress.cu")), core},
+	} {
+		if output, err := exec.Command(words[0], words[1:]...).CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", words, err, output)
+		}
 	}
-	stress(t, command, "churn", 1e6)
-	for _, c := range []string{"streams", "events", "graph_fan"} {
-		stress(t, command, c, 2000)
+	for c, count := range map[string]int{"churn": *rounds, "streams": 2000, "events": 2000, "graph_fan": 2000, "registrations": 2000} {
+		_, cpu, _ := stressWith(t, command, program, c, count)
+		t.Logf("%s: %v", c, cpu)
 	}
 }
