@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"syscall"
 
@@ -115,6 +116,9 @@ func (s *server) simulate(model *gpu.Model, use func(*results.Folder) error) err
 
 func (s *server) serve(listener *wire.Listener, path string, given settings.Settings, model *gpu.Model) error {
 	var attaching sync.Mutex // so that clients are numbered as they come
+	// A thread that waits for a client keeps one of Go's processors for a while, which must not be a worker's.
+	cores := runtime.GOMAXPROCS(0)
+	runtime.GOMAXPROCS(2*cores + 2)
 	fmt.Fprintf(os.Stderr, "heddle: serving %s on %s\n", model.Name, path)
 	return listener.Serve(func(pid int) (device.Options, error) {
 		attaching.Lock()
@@ -122,7 +126,9 @@ func (s *server) serve(listener *wire.Listener, path string, given settings.Sett
 		if given.Verbose {
 			fmt.Fprintf(os.Stderr, "heddle: process %d has come\n", pid)
 		}
-		return given.Options(model, nil)
+		opts, err := given.Options(model, nil)
+		opts.Workers = cores
+		return opts, err
 	}, func(pid int, why error) {
 		if why != nil {
 			fmt.Fprintf(os.Stderr, "heddle: dropped process %d: %v\n", pid, why)

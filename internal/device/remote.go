@@ -57,7 +57,6 @@ type AddressSpace interface {
 	Contains(addr uint64) bool
 	Lookup(addr uint64) (memory.Allocation, bool)
 	Allocations() []memory.Allocation
-	Bytes(addr, size uint64) ([]byte, error)
 	AccessAt(addr uint64, owner int) (memory.Access, error)
 
 	Allocate(r memory.Request) (memory.Allocation, error)
@@ -209,6 +208,9 @@ func (q *Queue) forward(c Command, wait bool) (known func(), err error) {
 	if copied, ok := c.(Copy); ok && wait && s.remote.SharesMemory() && (copied.Src.Host != nil || copied.Dst.Host != nil) {
 		if _, err := s.remote.Submit(q, nil, true); err != nil {
 			return nil, err
+		}
+		if e := copied.Extent; copied.Dst.Host == nil && e.Height == 1 && e.Depth == 1 {
+			s.space.WillWrite(copied.Dst.Addr, e.Width)
 		}
 		return nil, cmp.Or(q.run(c), q.device.Err())
 	}

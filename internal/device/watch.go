@@ -331,6 +331,7 @@ func (s *System) Lend(submit func(), working func(callHelp func())) {
 	if len(c.ready) != 1 || c.seats != c.count || c.ready[0].wanted() > mostThreads {
 		return
 	}
+	defer s.advertise() // help may have been called already, and the last turn may have started more work
 	working(callHelp)
 	for len(c.ready) == 1 && c.next() == 0 && c.ready[0].wanted() <= mostThreads && !s.turn(0) {
 		continue

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -71,4 +72,67 @@ func (s *Space) View(addr, size uint64) ([]byte, error) {
 		return nil, fmt.Errorf("%w: no allocation holds the %d bytes at %#x", ErrInvalid, size, addr)
 	}
 	return s.pages.bytes(addr, size), s.pages.makeWritable(pagesOf(addr, size))
+}
+
+// Linux gives shared memory small pages unless it is asked for each large one, and kernels take up to three times as long
+// on those. To ask for one commits it, so only those are asked for that are touched, as with private memory.
+
+// gather makes one page a large one. That is only a hint.
+func (p *pages) gather(addr uint64) {
+	_ = unix.Madvise(p.bytes(addr, PageSize), unix.MADV_COLLAPSE)
+	p.mark(p.scattered, addr, PageSize, false)
+}
+
+// WillWrite says that some bytes of the range are all about to be written.
+func (s *Space) WillWrite(addr, size uint64) {
+	p := &s.pages
+	if p.file < 0 || size < PageSize || !s.Contains(addr) {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for page := addr &^ (PageSize - 1); page < addr+size; page += PageSize {
+		if p.scattered.has((page - p.start) / PageSize) {
+			_ = unix.Madvise(p.bytes(page, 1), unix.MADV_POPULATE_WRITE) // Linux leaves a hole alone
+			p.gather(page)
+		}
+	}
+}
+
+// Gather makes large pages of those of large allocations that have been touched. It is cheap to call often.
+func (s *Space) Gather() {
+	p := &s.pages
+	if p.file < 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	start := time.Now()
+	if len(p.toGather) == 0 || start.Before(p.gatherAt) {
+		return
+	}
+	var gathering time.Duration
+	for addr, size := range p.toGather {
+		left := false
+		for page := addr; page < addr+size; page += PageSize {
+			if !p.scattered.has((page - p.start) / PageSize) {
+				continue
+			}
+			data, err := unix.Seek(p.file, int64(page-p.start), unix.SEEK_DATA)
+			if next := p.start + uint64(data)&^(PageSize-1); err != nil || next > page {
+				if left = true; err != nil {
+					break
+				}
+				page = next - PageSize
+				continue
+			}
+			before := time.Now()
+			p.gather(page)
+			gathering += time.Since(before)
+		}
+		if !left {
+			delete(p.toGather, addr)
+		}
+	}
+	p.gatherAt = time.Now().Add(100 * (time.Since(start) - gathering)) // so that looking takes little of the time
 }

@@ -3,6 +3,7 @@ package memory
 import (
 	"fmt"
 	"os"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -39,6 +40,9 @@ type pages struct {
 	staleCount  uint64
 	file        int // the descriptor of Options.File, or -1
 	guest       bool
+	scattered   bitmap            // of large allocations in a file: not yet made large pages
+	toGather    map[uint64]uint64 // the sizes of those allocations, by address
+	gatherAt    time.Time
 }
 
 // reserve takes the largest range that the process may have, up to limit. It costs no memory.
@@ -60,6 +64,7 @@ func (p *pages) reserve(limit uint64, shared bool) (err error) {
 	}
 	p.free.give(p.start, p.size)
 	if p.file >= 0 {
+		p.scattered, p.toGather = newBitmap(p.size/PageSize), map[uint64]uint64{}
 		err = mapFile(p.host, p.size, p.file, 0, unix.PROT_NONE)
 	}
 	if err == nil {
@@ -169,6 +174,10 @@ func (p *pages) open(addr, size uint64, huge bool) error {
 	if huge && p.mark(p.huge, addr, size, true) > 0 {
 		_ = unix.Madvise(p.bytes(addr, size), unix.MADV_HUGEPAGE) // only a hint
 	}
+	if huge && p.file >= 0 {
+		p.mark(p.scattered, addr, size, true)
+		p.toGather[addr] = size
+	}
 	p.staleCount -= p.mark(p.stale, addr, size, false)
 	p.mark(p.live, addr, size, true)
 	return nil
@@ -190,6 +199,10 @@ func (p *pages) noRoom(size uint64) error {
 // give frees pages. They stay mapped, since a running kernel may hold a region that covers them.
 func (p *pages) give(addr, size uint64) {
 	p.mark(p.live, addr, size, false)
+	if p.file >= 0 {
+		p.mark(p.scattered, addr, size, false)
+		delete(p.toGather, addr)
+	}
 	p.free.give(addr, size)
 	p.staleCount += p.mark(p.stale, addr, size, true)
 	if p.staleCount <= keptPages {

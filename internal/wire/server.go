@@ -20,6 +20,8 @@ import (
 const (
 	// MaxClients is how many clients a server has at once. Each takes over a TiB of the server's 128 of addresses.
 	MaxClients = 64
+	// maxConnections counts those too that have yet to say Ready. Each takes a thread.
+	maxConnections = 16 * MaxClients
 	// maxBacklog is how many bytes of replies a client may leave unread.
 	maxBacklog = 4 * MaxMessage
 	// readerPatience is about how long requests may go unread while a launch runs.
@@ -60,7 +62,6 @@ func (l *Listener) Accept(opts device.Options) (*Connection, error) {
 }
 
 func newConnection(socket *Socket) *Connection {
-	socket.Spins = true
 	return &Connection{socket: socket, working: make(chan struct{}, 1), frames: Frames{From: bufio.NewReaderSize(socket, 64<<10)}}
 }
 
@@ -121,6 +122,7 @@ func (c *Connection) read(ended chan<- error) {
 	system := c.session.System()
 	for {
 		request := &pb.Request{}
+		c.socket.Spins = system.Idle() // or the work needs the core
 		if err := c.frames.Read(request); err != nil {
 			ended <- err
 			return
@@ -224,6 +226,7 @@ func (c *Connection) Close() error {
 func (l *Listener) Serve(options func(pid int) (device.Options, error), gone func(pid int, why error)) error {
 	var clients sync.WaitGroup
 	var open sync.Map // each *Socket
+	var connected atomic.Int32
 	seats := make(chan struct{}, MaxClients)
 	defer clients.Wait()
 	defer open.Range(func(socket, _ any) bool {
@@ -241,8 +244,14 @@ func (l *Listener) Serve(options func(pid int) (device.Options, error), gone fun
 		case err != nil:
 			return err
 		}
+		if connected.Add(1) > maxConnections {
+			connected.Add(-1)
+			_ = socket.Close() // it is told nothing
+			continue
+		}
 		open.Store(socket, nil)
 		clients.Go(func() {
+			defer connected.Add(-1)
 			defer open.Delete(socket)
 			if err := serveOne(socket, seats, func() (device.Options, error) { return options(pid) }); !errors.Is(err, io.EOF) {
 				gone(pid, err)

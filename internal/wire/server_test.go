@@ -103,8 +103,14 @@ func TestClientsCannotReachEachOthersMemory(t *testing.T) {
 func TestRequestsAreReadWhileASmallLaunchLasts(t *testing.T) {
 	path, _ := startServer(t)
 	p, _ := connect(t, path)
-	p.must(hello, `load {module: 1 ptx: ".version 7.0 .target sm_70 .address_size 64 .entry stay() { again: bra again; }"}`,
-		`get_kernel {kernel: 1 module: 1}`, `submit {command {launch {kernel: 1}}}`)
+	p.must(append([]string{hello}, prelude...)...)
+	p.must(`load {module: 2 ptx: ".version 7.0 .target sm_70 .address_size 64 .entry stay() { again: bra again; }"`+
+		` ptx: ".version 7.0 .target sm_70 .address_size 64 .entry count() { .reg .u32 %n; .reg .pred %p; mov.u32 %n, 0;`+
+		` again: add.u32 %n, %n, 1; setp.lt.u32 %p, %n, 300000; @%p bra again; ret; }"}`,
+		`get_kernel {kernel: 3 module: 2 name: "stay"}`, `get_kernel {kernel: 4 module: 2 name: "count"}`)
+	p.must(`submit {command {launch {kernel: 4}}}`, launchMark(``)) // which the end of the first must start
+	p.holds(1, 0, 0, 0)
+	p.must(`submit {command {launch {kernel: 3}}}`)
 	if lines := p.must(`halt {}`).Lines; len(lines) != 1 {
 		t.Errorf("it halted %q", lines)
 	}

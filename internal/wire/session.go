@@ -216,6 +216,9 @@ func (c call) performAtOnce(request *pb.Request) error {
 	case *pb.Request_Unregister:
 		return space.UnregisterAlias(r.Unregister.GetAlias())
 	case *pb.Request_Relocate:
+		if len(c.modules.items) > 0 || !c.system.Idle() { // a kernel must not see the addresses change
+			return fmt.Errorf("%w: the addresses are in use", memory.ErrInvalid)
+		}
 		return space.Relocate(r.Relocate.GetMemoryStart())
 	case *pb.Request_Hint:
 		return c.hint(r.Hint)

@@ -62,6 +62,7 @@ func (c call) submit(r *pb.Submit) error {
 	if err != nil {
 		return err
 	}
+	c.system.Space().Gather()
 	d := decoder{Session: c.Session}
 	if r.GetWait() {
 		d.awaited = r.GetCommand()

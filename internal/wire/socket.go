@@ -14,14 +14,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// spin is how long a reader looks for the next message before it sleeps. Waking takes longer than a small launch.
-const spin = 50 * time.Microsecond
+// spinTime is how long a reader looks for the next message before it sleeps. Waking takes longer than a small launch.
+const spinTime = 120 * time.Microsecond
 
 // Socket is one end of a connection. Package net is not used, since it would add to the start of every program.
 type Socket struct {
 	fd int
 	// Spins says that an answer is usually quick to come.
-	Spins bool
+	Spins          bool
+	rests, penalty int // the reader's: how many reads go without, now and after the next failure
 
 	mu   sync.RWMutex // is held for reading while fd is in use
 	gone bool
@@ -53,20 +54,34 @@ func (s *Socket) try(call uintptr, p []byte) (n int, err error) {
 	return n, err
 }
 
-func (s *Socket) Read(p []byte) (n int, err error) {
-	ready := false
-	if s.Spins && runtime.NumCPU() > 1 {
-		for start := time.Now(); !ready && time.Since(start) < spin; {
-			ready = s.Readable()
+// spin reports whether something comes soon. After failures it tries ever more seldom, since the peer may be waiting
+// for this very core.
+func (s *Socket) spin() bool {
+	const mostRests = 64
+	if s.rests > 0 || runtime.NumCPU() == 1 {
+		s.rests--
+		return false
+	}
+	for start := time.Now(); time.Since(start) < spinTime; {
+		if s.Readable() {
+			s.penalty /= 2
+			return true
 		}
 	}
-	if ready {
+	s.rests, s.penalty = s.penalty, min(2*s.penalty+1, mostRests)
+	return false
+}
+
+func (s *Socket) Read(p []byte) (n int, err error) {
+	for err = unix.EAGAIN; errors.Is(err, unix.EAGAIN); {
+		if !s.Spins || !s.spin() {
+			// A thread that slept in read would also be woken each time that the peer takes a message.
+			_ = s.use(func(fd int) error { // try meets any error again
+				_, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, -1)
+				return err
+			})
+		}
 		n, err = s.try(unix.SYS_RECVFROM, p)
-	} else {
-		err = s.use(func(fd int) (err error) {
-			n, err = unix.Read(fd, p)
-			return err
-		})
 	}
 	if errors.Is(err, unix.ECONNRESET) || err == nil && n == 0 {
 		err = io.EOF

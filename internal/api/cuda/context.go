@@ -135,6 +135,7 @@ func (c *Context) SetLimit(l Limit, size uint64) error {
 	if l <= heapSize {
 		return c.Device.SetLimit(deviceLimits[l], size)
 	}
+	c.Device.Ask(limitKeys[l]...)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	value, most := c.limit(l)

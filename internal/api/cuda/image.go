@@ -67,6 +67,7 @@ func (i *Image) link(arch int) (program *lower.Program, err error) {
 		program, err = device.Link(withGridSync(texts)...)
 	}
 	if err != nil {
+		i.process.system.Ask(archKeys...)
 		return nil, i.process.Explain(StatusOf(err), fmt.Errorf("cannot load device code: %w", err))
 	}
 	i.findOtherArchs(arch, texts)
@@ -150,7 +151,7 @@ func (f *Function) Kernel(c *Context) (*device.Kernel, error) {
 	}
 	k, err := m.Kernel(f.Name)
 	if err != nil { // its object file had no PTX, though others had
-		err = fatbin.NoPTX(c.Device.Arch())
+		err = fatbin.NoPTX(c.Device.TellArch())
 	} else {
 		_, err = k.IR()
 	}

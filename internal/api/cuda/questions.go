@@ -21,6 +21,9 @@ var attributeKeys = [lastAttribute + 1][]string{
 	120: {"cluster.portable_blocks"}, 126: {"compute.major"},
 }
 
+// limitKeys does the same for whether a limit may be set, and how high.
+var limitKeys = map[Limit][]string{syncDepth: {"compute.major"}, persistingL2: {"compute.major", "l2.size"}}
+
 // Ask says that the program is given some keys of the GPU's file, or what follows from them.
 func (d *Device) Ask(keys ...string) { d.System().Ask(keys...) }
 

@@ -114,7 +114,7 @@ func (p *Platform) createBuffer(h Handle, properties *uint64, flags, size uint64
 	if err != nil {
 		return err
 	}
-	if m.size = size; size == 0 || size > p.device.maxAllocation() {
+	if m.size = size; size == 0 || p.device.tooLarge(size) {
 		return invalidBufferSize
 	}
 	address := uint64(uintptr(host))

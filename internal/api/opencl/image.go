@@ -120,7 +120,7 @@ func (p *Platform) createImage(h Handle, properties *uint64, flags uint64, f *im
 		return invalidOperation
 	case d.buffer != 0:
 		return invalidImageDescriptor
-	case m.size > p.device.maxAllocation():
+	case p.device.tooLarge(m.size):
 		return memObjectAllocationFailure
 	default:
 		if err := p.allocate(m); err != nil {

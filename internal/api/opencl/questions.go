@@ -8,5 +8,13 @@ var deviceKeys = map[uint32][]string{
 	0x1020: {"memory.constant"}, 0x1023: {"block.shared"}, 0x102b: {"product"}, 0x105c: {"block.max_threads"},
 }
 
+// tooLarge reports whether the device refuses an allocation, which tells the program of its size.
+func (d *gpuDevice) tooLarge(size uint64) bool {
+	if size > d.maxAllocation() {
+		d.System().Ask("memory.size")
+	}
+	return size > d.maxAllocation()
+}
+
 // planKeys are those that shape the launches of any NDRange.
 var planKeys = []string{"block.max_threads", "block.max_dim", "grid.max_dim"}

@@ -52,7 +52,7 @@ func (p *Platform) svmAlloc(h Handle, flags, size uint64, alignment uint32, out 
 	if err != nil {
 		return err
 	}
-	if flags&^memKernelAccess != 0 || checkFlags(flags) != nil || size == 0 || size > p.device.maxAllocation() ||
+	if flags&^memKernelAccess != 0 || checkFlags(flags) != nil || size == 0 || p.device.tooLarge(size) ||
 		bits.OnesCount32(alignment) > 1 || alignment > memory.Alignment {
 		return invalidValue
 	}
