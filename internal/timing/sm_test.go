@@ -170,6 +170,15 @@ func TestSharedMemoryBanks(t *testing.T) {
 	}
 }
 
+func TestAKernelEndsAfterItsSharedMemoryAccesses(t *testing.T) {
+	const warps, each, lanes, interval = 8, 4, 32, 2
+	r := oneSM(t)
+	k := r.run(kernel{threads: warps * lanes, code: strings.Repeat("red.shared.add.u32 [%s], 1;", each)})
+	if running := k.Cycles - r.GPU().Cycles(int64(r.GPU().Launch.SetupNS)); running < warps*each*lanes*interval {
+		t.Errorf("%d atomics on one word end in %d cycles", warps*each*lanes, running)
+	}
+}
+
 func TestConstantCache(t *testing.T) {
 	read := func(setup string) float64 {
 		return oneSM(t).cycles(loop{

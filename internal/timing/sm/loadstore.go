@@ -49,6 +49,7 @@ type access struct {
 func (s *SM) occupy(w *warp, in *machine.Instr, now int64, length port.Time) int64 {
 	start := max(s.free, port.TimeOf(now))
 	s.free = start + length
+	w.launch.End = max(w.launch.End, s.free.Cycle()) // no warp waits for a store to shared memory
 	w.partition.enqueue(start.Cycle(), now+int64(min(in.Interval, int32(s.model.Pipeline.LoadStore.Interval))))
 	return max(start.Cycle(), s.free.Cycle()-1)
 }
