@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Limits on a user's files.
@@ -37,18 +38,18 @@ func HasExtension(name, extension string) bool {
 	return strings.EqualFold(filepath.Ext(name), extension)
 }
 
-// ReadFile returns the text of a file that describes a GPU, without any byte-order mark.
+// ReadFile returns the text of a file that describes a GPU, as UTF-8 without any byte-order mark.
 func ReadFile(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, MaxFileSize+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), MaxFileSize+1))
 	if len(text) > MaxFileSize {
 		return nil, fmt.Errorf("%s is over the limit of %v for a GPU's description", path, Size(MaxFileSize))
 	}
-	return bytes.TrimPrefix(text, []byte("\ufeff")), err
+	return text, err
 }
 
 // loadFile reads a model that sets every key, or extends a built-in model or another file.
