@@ -116,6 +116,16 @@ func TestReportCommand(t *testing.T) {
 	report("--pprof", "p", s.out, other.out).exits(125).says("take one run")
 }
 
+func TestAReplaySaysHowToAddSource(t *testing.T) {
+	s := newStudy(t)
+	s.heddle("run", "--record", "app.rec", "./app", "sized").exits(0)
+	s.heddle("sim", "--replay", "app.rec", "--out", "out").exits(0).tells("heddle report --source FOLDER out")
+	s.heddle("report", "--source", inRoot("tests"), "out").exits(0)
+	if !bytes.Contains(readFile(t, s.path("out", results.PageFile)), []byte("i &lt; n")) {
+		t.Error("the page lacks the source")
+	}
+}
+
 func TestOnlySourceIsQuotedAndOnlyAsText(t *testing.T) {
 	t.Parallel()
 	folder := t.TempDir()

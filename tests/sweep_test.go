@@ -338,6 +338,24 @@ func TestSweepListsFailedPoints(t *testing.T) {
 	s.sweep("slow", "--timeout", "100ms", "--vary", "sm.count=4", "--", "./app", "sized").exits(1).tells("timed out after 100ms")
 }
 
+func TestSweepOfAProgramThatChecksNoErrors(t *testing.T) {
+	s := newStudy(t)
+	s.sweep("out", slices.Concat([]string{"--vary", "sm.count=1,2,3"}, twoPoints, []string{"./app", "careless"})...).exits(1).
+		tells("failed: launch 1 ended in a fault: on 2 SMs | illegal address in kernel add").
+		tells("failed: no kernel was simulated: on 3 SMs\n").
+		tells("2 of 6 points are done, 2 of them by replay").tells("heddle: The kernels ")
+	points, rows := s.index("out").Points, s.table("out")
+	if len(rows) != 2 || rows[0]["limit"] != "Launch overhead" {
+		t.Errorf("the table has %v", rows)
+	}
+	if said := readFile(t, s.path("out", points[0].Folder, "stderr")); !bytes.HasPrefix(said, []byte("on 1 SMs\n")) {
+		t.Errorf("a replayed point's stderr is %s", said)
+	}
+	if page := readFile(t, s.path("out", points[2].Folder, results.PageFile)); !bytes.Contains(page, []byte("partial: add ended in a fault")) {
+		t.Error("the page of a run hides its fault")
+	}
+}
+
 func TestSweepChecksEverythingFirst(t *testing.T) {
 	s := newStudy(t)
 	for want, args := range map[string][]string{

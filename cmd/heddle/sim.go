@@ -101,7 +101,11 @@ func (s *simulation) run(cmd *cobra.Command, args []string) (err error) {
 	started := false
 	err = s.from.run(set, s.timeout, func(interrupted string) error {
 		started, report.Interrupted = true, interrupted
-		return finishResults(folder, report)
+		err := finishResults(folder, report)
+		if err == nil && s.NoSource && folder.Merged.HasLines() {
+			fmt.Fprintf(os.Stderr, "heddle: a replay quotes no source: add it to the report with heddle report --source FOLDER %s\n", s.out)
+		}
+		return err
 	})
 	if !started {
 		_ = folder.Discard() // why it did not start matters more

@@ -164,7 +164,7 @@ func TestBrowserWithTenThousandLaunches(t *testing.T) {
 
 func TestBrowserSortsASweep(t *testing.T) {
 	folder := sweepFolder(t, "app", "gto", "lrr")
-	check(t, WriteSweep(folder))
+	writeSweep(t, folder)
 	b := openTab(t, filepath.Join(folder, PageFile))
 	b.expect(`!document.querySelectorAll(".sortable button")[1].click()`)
 	if order := value[string](b, `[...document.querySelector(".sortable").tBodies[0].rows].map(row => row.cells[1].textContent).join()`); order != "80,80,40,40,20,20" {

@@ -19,6 +19,8 @@ type comparisonPage struct {
 	Kernels   []comparedKernel
 	Unlisted  int
 	Rooflines []*chart
+
+	unlike bool // no kernel is in every run
 }
 
 type comparedRun struct {
@@ -30,6 +32,8 @@ type comparedRun struct {
 
 	seconds float64
 }
+
+func (r *comparedRun) name() string { return ending(r.Label, 60) }
 
 type tableRow struct {
 	Label string
@@ -87,7 +91,7 @@ func (p *comparisonPage) headline() string {
 	first := &p.Runs[0]
 	for _, run := range p.Runs {
 		if run.seconds == 0 {
-			return brief(run.Label) + " has no simulated kernel."
+			return run.name() + " has no simulated kernel."
 		}
 	}
 	best := slices.MinFunc(p.Runs[1:], func(a, b comparedRun) int { return cmp.Compare(a.seconds, b.seconds) })
@@ -95,13 +99,15 @@ func (p *comparisonPage) headline() string {
 	if fast.seconds > slow.seconds {
 		fast, slow = slow, fast
 	}
-	text := fmt.Sprintf("%s is %s as fast as %s: its kernels take %s against %s.", brief(fast.Label), speedUp(slow.seconds, fast.seconds), brief(slow.Label), fast.Time, slow.Time)
+	text := fmt.Sprintf("%s is %s as fast as %s: its kernels take %s against %s.", fast.name(), speedUp(slow.seconds, fast.seconds), slow.name(), fast.Time, slow.Time)
 	if speedUp(slow.seconds, fast.seconds) == speedUp(1, 1) {
-		text = fmt.Sprintf("%s is as fast as %s: the kernels of each take %s.", brief(best.Label), brief(first.Label), first.Time)
+		text = fmt.Sprintf("%s is as fast as %s: the kernels of each take %s.", best.name(), first.name(), first.Time)
 	}
 	switch {
 	case slices.ContainsFunc(p.Runs, func(r comparedRun) bool { return r.Partial }):
 		text += " But a run is partial."
+	case p.unlike:
+		text += " But no kernel is in every run."
 	case best.Launches != first.Launches:
 		text += " Their numbers of launches differ."
 	}
@@ -126,6 +132,8 @@ func (p *comparisonPage) compareSettings() {
 	}
 }
 
+func incomplete(match []*analysis.Kernel) bool { return slices.Contains(match, nil) }
+
 // matchKernels pairs kernels by name. If that leaves each run with one over, those are versions of one another.
 func matchKernels(runs []comparedRun) (matches [][]*analysis.Kernel) {
 	type key struct {
@@ -145,7 +153,6 @@ func matchKernels(runs []comparedRun) (matches [][]*analysis.Kernel) {
 			seen[k.Name]++
 		}
 	}
-	incomplete := func(match []*analysis.Kernel) bool { return slices.Contains(match, nil) }
 	over := make([]*analysis.Kernel, len(runs))
 	for _, match := range matches {
 		for i, k := range match {
@@ -173,6 +180,7 @@ func (p *comparisonPage) compareKernels() {
 		return seconds
 	}
 	matches := matchKernels(p.Runs)
+	p.unlike = !slices.ContainsFunc(matches, func(match []*analysis.Kernel) bool { return !incomplete(match) })
 	slices.SortStableFunc(matches, func(a, b []*analysis.Kernel) int { return cmp.Compare(longest(b), longest(a)) })
 	p.Unlisted = max(len(matches)-maxDetailed, 0)
 	var dots []rooflineDot
@@ -192,7 +200,7 @@ func (p *comparisonPage) compareKernels() {
 					names = append(names, brief(k.Demangled))
 				}
 				if all.Add(&k.Counters); n == 0 {
-					dots = append(dots, rooflineDot{&k.Sum, brief(s.Run.Label), s.Run.Class, ""})
+					dots = append(dots, rooflineDot{&k.Sum, s.Run.name(), s.Run.Class, ""})
 				}
 			}
 			c.Sides = append(c.Sides, s)

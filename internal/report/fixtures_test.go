@@ -125,11 +125,18 @@ func sweepFolder(t testing.TB, workload string, schedulers ...string) string {
 	return folder
 }
 
+func writeSweep(t testing.TB, folder string) (headline string) {
+	t.Helper()
+	headline, err := WriteSweep(folder)
+	check(t, err)
+	return headline
+}
+
 // hostilePages returns the file of each kind of page, by its name.
 func hostilePages(t testing.TB) map[string]string {
 	t.Helper()
 	run, sweep := hostileRun(t, t.TempDir()), sweepFolder(t, hostile, hostile, "<b>")
-	check(t, WriteSweep(sweep))
+	writeSweep(t, sweep)
 	return map[string]string{
 		"run": saved(t, OfRun(run)), "sweep": filepath.Join(sweep, PageFile),
 		"comparison": saved(t, OfRuns([]*results.Summary{run, summarize(t, released)}, []string{hostile, "plain"})),

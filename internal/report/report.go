@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/heddle-gpu/heddle/internal/timing/analysis"
 	"github.com/heddle-gpu/heddle/internal/timing/results"
 )
@@ -59,7 +61,10 @@ func (p *Page) Save(path string) error {
 	}); err != nil {
 		return err
 	}
-	return os.WriteFile(path, out.Bytes(), 0o666)
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() { // a link or a device is the user's to keep
+		return os.WriteFile(path, out.Bytes(), 0o666)
+	}
+	return renameio.WriteFile(path, out.Bytes(), 0o666, renameio.WithTempDir(filepath.Dir(path))) // whole, or not at all
 }
 
 // IsPage reports whether a file is one that Save wrote.
@@ -79,13 +84,13 @@ func WriteMerged(f *results.Folder) error {
 	return OfRun(f.Merged).Save(filepath.Join(f.Path, PageFile))
 }
 
-// WriteSweep writes the page of the sweep in a folder.
-func WriteSweep(folder string) error {
+// WriteSweep writes the page of the sweep in a folder, and returns its headline.
+func WriteSweep(folder string) (string, error) {
 	page, err := OfSweep(folder, folder)
 	if err != nil {
-		return err
+		return "", err
 	}
-	return page.Save(filepath.Join(folder, PageFile))
+	return page.Headline, page.Save(filepath.Join(folder, PageFile))
 }
 
 // width is a share as a length in CSS.
@@ -113,6 +118,14 @@ func colour(n int) string {
 
 // brief shortens a name for a headline or a legend.
 func brief(name string) string { return analysis.Brief(name, 44) }
+
+// ending shortens a path or a value to so many letters. Those of one study differ at their ends.
+func ending(text string, letters int) string {
+	if runes := []rune(text); len(runes) > letters {
+		return "…" + string(runes[len(runes)-letters+1:])
+	}
+	return text
+}
 
 // inSentence lowers the first letter of a label, unless it starts an abbreviation.
 func inSentence(label fmt.Stringer) string {

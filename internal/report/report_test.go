@@ -1,11 +1,13 @@
 package report
 
 import (
+	"errors"
 	"html"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -172,11 +174,50 @@ func TestComparison(t *testing.T) {
 func TestSweep(t *testing.T) {
 	folder := sweepFolder(t, "app", "gto", "lrr")
 	check(t, os.Remove(filepath.Join(folder, "a #2", results.StatsFile)))
-	check(t, WriteSweep(folder))
+	writeSweep(t, folder)
 	path := filepath.Join(folder, PageFile)
 	has(t, visible(t, path), "fastest with sm.count=80, issue.scheduler=gto", "4.00× as fast as at the slowest", "2 points failed", "1 point still to run",
 		"sm.count alone changes the time by up to 4.00×", "issue.scheduler alone changes the time by under 1%", "no such file", " 20 40 80 ")
 	has(t, readFile(t, path), `href="a%20%231/report.html"`)
+}
+
+func TestAPointThatLeavesOutAKernelIsNotTheFastest(t *testing.T) {
+	changed := func(change func(*results.File)) string {
+		folder := sweepFolder(t, "app", "gto")
+		fastest := filepath.Join(folder, "a #2")
+		check(t, os.RemoveAll(fastest))
+		variant(t, fastest, change)
+		return writeSweep(t, folder)
+	}
+	without := func(leftOut func(stats.Kernel) bool) func(*results.File) {
+		return func(f *results.File) { f.Kernels = slices.DeleteFunc(f.Kernels, leftOut) }
+	}
+	has(t, changed(without(func(k stats.Kernel) bool { return k.Demangled == "scale" })),
+		"fastest with sm.count=40", "2.00× as fast", "leaves out 1 point at which a kernel such as scale never ran")
+	has(t, changed(without(func(k stats.Kernel) bool { return k.Launch == 1 })), "fastest with sm.count=80", "numbers of launches differ")
+	has(t, changed(func(f *results.File) { f.Kernels[1].Name, f.Kernels[1].Demangled = "other", "other" }), "fastest with sm.count=80")
+}
+
+func TestAComparisonOfUnlikeRunsSaysSo(t *testing.T) {
+	other := summarize(t, variant(t, t.TempDir(), func(f *results.File) {
+		for i := range f.Kernels {
+			f.Kernels[i].Name += "_other"
+		}
+	}))
+	const point = "a-study-of-the-caches/points/app,l1.latency=28,l1.size=64KiB,sm.count="
+	has(t, OfRuns([]*results.Summary{summarize(t, released), other}, []string{point + "40", point + "80"}).Headline,
+		"sm.count=80 is as fast as …", "sm.count=40: ", "no kernel is in every run")
+}
+
+func TestAPageIsReplacedWholeButALinkStays(t *testing.T) {
+	page := OfRun(summarize(t, released))
+	path, link := saved(t, page), filepath.Join(t.TempDir(), "link.html")
+	before, err := os.Stat(path)
+	check(t, errors.Join(err, page.Save(path), os.Symlink(path, link), page.Save(link)))
+	after, err := os.Stat(path)
+	if _, linkErr := os.Readlink(link); errors.Join(err, linkErr) != nil || os.SameFile(before, after) {
+		t.Errorf("the page was written in place, or: %v", errors.Join(err, linkErr))
+	}
 }
 
 func TestSweepValuesLieByTheirSize(t *testing.T) {

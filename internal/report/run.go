@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-gpu/heddle/internal/gpu"
 	"github.com/heddle-gpu/heddle/internal/timing/analysis"
 	"github.com/heddle-gpu/heddle/internal/timing/results"
 	"github.com/heddle-gpu/heddle/internal/timing/stats"
@@ -118,16 +119,11 @@ func commandLine(args []string) string {
 
 // flatten gives a model's values by their dotted keys.
 func flatten(tree map[string]any) map[string]string {
-	values := map[string]string{}
-	for name, value := range tree {
-		if table, ok := value.(map[string]any); ok {
-			for key, text := range flatten(table) {
-				values[name+"."+key] = text
-			}
-		} else {
-			text, _ := json.Marshal(value) // it came from JSON or TOML
-			values[name] = strings.ReplaceAll(string(text), `"`, "")
-		}
+	flat, values := map[string]any{}, map[string]string{}
+	gpu.Flatten("", tree, flat)
+	for key, value := range flat {
+		text, _ := json.Marshal(value) // it came from JSON or TOML
+		values[key] = strings.ReplaceAll(string(text), `"`, "")
 	}
 	return values
 }

@@ -31,6 +31,7 @@ type sweepPage struct {
 type workload struct {
 	Name, Answer string
 	Effects      []string
+	Lacking      int // the points that have a Lacks
 	Points       []*point
 	Charts       []*chart
 	Kernels      []kernelCharts
@@ -48,8 +49,10 @@ type point struct {
 	Limit                       analysis.Limit // of its longest kernel
 	Kernel                      string
 	Partial                     bool
+	Lacks                       string // a kernel, if it has only some of those of another point
 
-	kernels map[string]float64 // their seconds, by name
+	launches int
+	kernels  map[string]float64 // their seconds, by name
 }
 
 // OfSweep returns the page of the sweep in a folder, whose links work from the folder of the page.
@@ -114,6 +117,7 @@ func (p *point) read(folder, pageFolder string) {
 	p.kernels = map[string]float64{}
 	for _, k := range s.Kernels {
 		p.kernels[k.Demangled] += k.Seconds()
+		p.launches += k.Launches
 	}
 	from, fromErr := filepath.Abs(pageFolder)
 	to, toErr := filepath.Abs(filepath.Join(folder, PageFile))
@@ -132,25 +136,64 @@ func (page *sweepPage) headline() string {
 	case 1:
 		text = page.Workloads[0].Answer
 	}
+	for _, w := range page.Workloads {
+		if len(page.Workloads) > 1 && w.Lacking > 0 {
+			text += fmt.Sprintf(" At %s, %s leaves out a kernel.", analysis.Plural(int64(w.Lacking), "point"), brief(w.Name))
+			break
+		}
+	}
 	if n := len(page.Failed); n > 0 {
 		text += fmt.Sprintf(" %s failed.", analysis.Plural(int64(n), "point"))
 	}
 	return text
 }
 
+// complete returns the points that do not leave out a kernel, and marks the others. A launch that a small GPU has no
+// room for is refused, and if the program goes on regardless, that point would pass for the fastest.
+func (w *workload) complete() (points []*point) {
+	fullest := slices.MaxFunc(w.Points, func(a, b *point) int { return len(a.kernels) - len(b.kernels) })
+	names := slices.Sorted(maps.Keys(fullest.kernels))
+	for _, p := range w.Points {
+		absent := slices.DeleteFunc(slices.Clone(names), func(name string) bool { _, has := p.kernels[name]; return has })
+		if len(absent) > 0 && len(absent)+len(p.kernels) == len(names) { // or else it has others in their place
+			p.Lacks = brief(absent[0])
+			w.Lacking++
+		} else {
+			points = append(points, p)
+		}
+	}
+	return points
+}
+
 // explain says which point is the fastest, and how much each key matters.
 func (w *workload) explain(keys []string) {
-	best, worst := slices.MinFunc(w.Points, bySeconds), slices.MaxFunc(w.Points, bySeconds)
+	points, longest := w.complete(), slices.MaxFunc(w.Points, bySeconds).Seconds
+	best, worst := slices.MinFunc(points, bySeconds), slices.MaxFunc(points, bySeconds)
 	for _, p := range w.Points {
-		p.Share, p.Speed = p.Seconds/worst.Seconds, speedUp(w.Points[0].Seconds, p.Seconds)
+		if p.Share = p.Seconds / longest; p.Lacks == "" {
+			p.Speed = speedUp(points[0].Seconds, p.Seconds)
+		}
 	}
 	w.Answer = fmt.Sprintf("The kernels are fastest with %s: %s, %s as fast as at the slowest point.", best.Settings, best.Time, speedUp(worst.Seconds, best.Seconds))
 	if best.Time == worst.Time {
 		w.Answer = fmt.Sprintf("The kernels take %s at every point.", best.Time)
 	}
-	if slices.ContainsFunc(w.Points, func(p *point) bool { return p.Partial }) {
-		w.Answer += " But some points are partial."
+	if i := slices.IndexFunc(w.Points, func(p *point) bool { return p.Lacks != "" }); i >= 0 {
+		w.Answer += fmt.Sprintf(" That leaves out %s at which a kernel such as %s never ran.", analysis.Plural(int64(w.Lacking), "point"), w.Points[i].Lacks)
 	}
+	if slices.ContainsFunc(points, func(p *point) bool { return p.Partial }) {
+		w.Answer += " But some points are partial."
+	} else if best.launches != worst.launches {
+		w.Answer += " Their numbers of launches differ."
+	}
+	w.Effects = effectsOf(keys, points)
+	if best.Kernel == worst.Kernel && best.Limit != worst.Limit {
+		w.Effects = append(w.Effects, fmt.Sprintf("The limit of %s is %s at the slowest point, and %s at the fastest.", best.Kernel, inSentence(worst.Limit), inSentence(best.Limit)))
+	}
+}
+
+// effectsOf returns a sentence for each key, first for the one that matters most.
+func effectsOf(keys []string, points []*point) (sentences []string) {
 	type effect struct {
 		key    string
 		factor float64
@@ -158,7 +201,7 @@ func (w *workload) explain(keys []string) {
 	var effects []effect
 	for i, key := range keys {
 		e := effect{key: key}
-		for _, line := range linesAlong(i, keys, w.Points) {
+		for _, line := range linesAlong(i, keys, points) {
 			if len(line.points) > 1 {
 				e.factor = max(e.factor, slices.MaxFunc(line.points, bySeconds).Seconds/slices.MinFunc(line.points, bySeconds).Seconds)
 			}
@@ -173,11 +216,9 @@ func (w *workload) explain(keys []string) {
 		if e.factor < 1.01 {
 			text = e.key + " alone changes the time by under 1%."
 		}
-		w.Effects = append(w.Effects, text)
+		sentences = append(sentences, text)
 	}
-	if best.Kernel == worst.Kernel && best.Limit != worst.Limit {
-		w.Effects = append(w.Effects, fmt.Sprintf("The limit of %s is %s at the slowest point, and %s at the fastest.", best.Kernel, inSentence(worst.Limit), inSentence(best.Limit)))
-	}
+	return sentences
 }
 
 func (w *workload) plotKernels(keys []string) {

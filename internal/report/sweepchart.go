@@ -127,10 +127,7 @@ func keyAxis(key int, points []*point) (x axis, places map[string]float64, scale
 	const letters, longestLabel = 44, 16
 	free := math.Inf(-1)
 	for _, value := range values {
-		label := []rune(value)
-		if len(label) > longestLabel {
-			label = append([]rune("…"), label[len(label)-longestLabel+1:]...)
-		}
+		label := []rune(ending(value, longestLabel))
 		if half := float64(len(label)+1) / 2 / letters * (last - first); places[value]-half >= free {
 			x.ticks, free = append(x.ticks, chartdraw.Tick{Value: places[value], Label: string(label)}), places[value]+half
 		}

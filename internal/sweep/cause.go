@@ -31,7 +31,10 @@ func (x *run) lastWords() string {
 	return lastWords(filepath.Join(x.folder, stdoutFile))
 }
 
-// lastWords returns the last lines of a file after a colon, leaving out what heddle sim says of every run.
+// routine has the starts of what heddle says of a run that is no cause of its failure.
+var routine = []string{"heddle: the results ", "heddle: the report ", "heddle: no kernel ", "heddle: partial: ", "heddle: replayed "}
+
+// lastWords returns the last lines of a file after a colon, leaving out the table of heddle sim and what is routine.
 func lastWords(path string) string {
 	const tail, mostLines, longest = 16 << 10, 3, 300
 	file, err := os.Open(path)
@@ -47,7 +50,7 @@ func lastWords(path string) string {
 		line = strings.Join(strings.Fields(line), " ")
 		starts := func(prefix string) bool { return strings.HasPrefix(line, prefix) }
 		inTable = starts("KERNEL LAUNCHES") || inTable && !starts("heddle: ")
-		if !inTable && line != "" && !slices.ContainsFunc([]string{"heddle: the results ", "heddle: the report ", "heddle: no kernel ", "heddle: partial: "}, starts) {
+		if !inTable && line != "" && !slices.ContainsFunc(routine, starts) {
 			lines = append(lines, fmt.Sprintf("%.*s", longest, printable(strings.TrimPrefix(line, "heddle: "))))
 		}
 	}

@@ -21,7 +21,6 @@ import (
 const (
 	// TableFile has a row for each point and launch.
 	TableFile    = "results.csv"
-	reportFile   = "report.html"
 	pointsFolder = "points"
 
 	// The rest is private to one build of Heddle. What another cannot read, it simulates again.
@@ -41,7 +40,7 @@ const (
 	outcomeFile = ".outcome"
 )
 
-var outputs = []string{TableFile, index.File, reportFile, pointsFolder}
+var outputs = []string{TableFile, index.File, results.PageFile, pointsFolder}
 
 // folder is a sweep's, by its real path.
 type folder struct {

@@ -2,9 +2,7 @@ package sweep
 
 import (
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/heddle-gpu/heddle/internal/sweep/watch"
@@ -79,16 +77,12 @@ func (j *judge) evidence(o *outcome) *evidence {
 
 // stale says why an outcome is not what its point would give now, or nothing if it is.
 func (j *judge) stale(at point, o *outcome) string {
-	e, setup := j.evidence(o), j.plan.Workloads[at.Workload].Setup
+	e, w := j.evidence(o), &j.plan.Workloads[at.Workload]
 	if e == nil || o.Sizes != sizes(j.file(at.Folder)) {
 		return "files of the results are missing or damaged"
 	}
-	if !maps.Equal(e.Setup, setup) {
-		for _, thing := range slices.Concat(slices.Sorted(maps.Keys(setup)), slices.Sorted(maps.Keys(e.Setup))) {
-			if setup[thing] != e.Setup[thing] {
-				return thing + " has changed"
-			}
-		}
+	if thing := w.difference(e.Setup); thing != "" {
+		return thing + " has changed"
 	}
 	if o.Model != at.Model {
 		return "the GPU has changed"
@@ -99,7 +93,7 @@ func (j *judge) stale(at point, o *outcome) string {
 	if path := j.changed(o, func(watch.Input) bool { return true }); path != "" {
 		return path + " has changed"
 	}
-	if e.ReadsStdin && o.Cause == "" && j.plan.Workloads[at.Workload].losesInput() {
+	if e.ReadsStdin && o.Cause == "" && w.losesInput() {
 		return "the standard input has changed"
 	}
 	return ""

@@ -85,6 +85,7 @@ func TestRefusals(t *testing.T) {
 		"vary.sm.count = [4.5]" + aWorkload:    "not a whole number",
 		"vary.gpu = ['v100', 'x']" + aWorkload: `unknown GPU "x"`,
 
+		"[[workload]]\ncommand = ['/bin/sh', '--in=/dev/fd/63']":        "can be read only once",
 		"vary.l1.replacement = ['lru', 'best']" + aWorkload:             `"best" is unknown`,
 		"vary.sm.count = [4]\nset.sm.count = 4" + aWorkload:             "both set and varied",
 		"vary.sm.count = [4]\n[[point]]\nsm.count = 5" + aWorkload:      "varied twice",
@@ -93,6 +94,37 @@ func TestRefusals(t *testing.T) {
 		if _, err := planOf(text); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s\ngives %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestAFileAsWindowsSavesIt(t *testing.T) {
+	const text = "gpu = 'v100'\r\n[vary]\r\nl2.size = ['3 MiB']\r\n"
+	for name, saved := range map[string]string{"Notepad": "\ufeff" + text, "PowerShell": "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"} {
+		path := filepath.Join(t.TempDir(), "study.toml")
+		if err := os.WriteFile(path, []byte(saved), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		if spec, err := ReadSpec(path); err != nil || spec.GPU != "v100" || fmt.Sprint(spec.Vary) != "[{l2.size [3 MiB]}]" {
+			t.Errorf("from %s: %v, %v", name, spec, err)
+		}
+	}
+}
+
+// Among a thousand guesses, every change must be noticed, and what is kept of the one variable must fit several.
+func TestAVariableCountsButCannotBeGuessed(t *testing.T) {
+	with := func(password int) *workload {
+		w, err := prepare(Workload{Command: []string{"/bin/sh"}}, Host{Environment: []string{fmt.Sprint("PASSWORD=", password)}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return &w
+	}
+	kept, reasons := with(-1).Setup, map[string]int{}
+	for guess := range 1000 {
+		reasons[with(guess).difference(kept)]++
+	}
+	if len(reasons) != 2 || reasons[anyVariable] == 0 || reasons["the variable PASSWORD"] < 950 || with(-1).difference(kept) != "" {
+		t.Errorf("the reasons are %v", reasons)
 	}
 }
 
@@ -125,7 +157,11 @@ func TestNamesStayText(t *testing.T) {
 	if err := os.WriteFile(from, text, 0o666); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := writeRows(from, to); err != nil {
+	m, err := gpu.Load(gpu.Default)
+	if err == nil {
+		err = writeRows(from, to, m)
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 	text, _ = os.ReadFile(to)

@@ -31,12 +31,12 @@ const (
 )
 
 // replay simulates a point from a recording. It returns nil unless that gives just what the program would have.
-func (r *runner) replay(ctx context.Context, at point, args []string) (*run, error) {
+func (r *runner) replay(ctx context.Context, at point, model *gpu.Model, args []string) (*run, error) {
 	w := &r.Plan.Workloads[at.Workload]
 	if r.Live || len(r.Plan.Points) == len(r.Plan.Workloads) {
 		return nil, nil
 	}
-	from, err := r.findRecording(ctx, at)
+	from, err := r.findRecording(ctx, at, model)
 	if from == "" || err != nil {
 		return nil, err
 	}
@@ -52,10 +52,18 @@ func (r *runner) replay(ctx context.Context, at point, args []string) (*run, err
 		return nil, errors.Join(giveUp(from), os.RemoveAll(x.folder))
 	}
 	x.Inputs, x.ReadsStdin, x.Unknown = slices.Concat(recorded.Inputs, x.Inputs), recorded.ReadsStdin, cmp.Or(recorded.Unknown, x.Unknown)
-	if printed := filepath.Join(x.folder, recordingFile); os.Link(filepath.Join(from, stdoutFile), printed) == nil { // or it has only the kernels'
+	return x, x.takeOutput(from)
+}
+
+// takeOutput gives a replay what its program printed when it was recorded.
+func (x *run) takeOutput(from string) error {
+	recorded, recordedErr := os.ReadFile(filepath.Join(from, stderrFile))
+	own, ownErr := os.ReadFile(filepath.Join(x.folder, stderrFile))
+	err := errors.Join(recordedErr, ownErr, os.WriteFile(filepath.Join(x.folder, stderrFile), append(recorded, own...), 0o666))
+	if printed := filepath.Join(x.folder, recordingFile); err == nil && os.Link(filepath.Join(from, stdoutFile), printed) == nil { // or it has only the kernels'
 		err = os.Rename(printed, filepath.Join(x.folder, stdoutFile))
 	}
-	return x, err
+	return err
 }
 
 func giveUp(recordingFolder string) error {
@@ -66,14 +74,7 @@ func giveUp(recordingFolder string) error {
 //
 // A workload's recordings form a tree. The points that differ from one in the same way share the next, so each is made
 // once, by whichever process needs it first.
-func (r *runner) findRecording(ctx context.Context, at point) (string, error) {
-	model, err := gpu.Load(r.gpuFile(at.GPU))
-	if err == nil {
-		model, err = model.With(at.Sets...)
-	}
-	if err != nil {
-		return "", err
-	}
+func (r *runner) findRecording(ctx context.Context, at point, model *gpu.Model) (string, error) {
 	for name := digest(at.Workload); ; {
 		folder := r.own("recording-" + name)
 		fresh, err := r.record(ctx, &r.Plan.Workloads[at.Workload], model, folder)

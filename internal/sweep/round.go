@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/heddle-gpu/heddle/internal/gpu"
 	"github.com/heddle-gpu/heddle/internal/sweep/watch"
 	"github.com/heddle-gpu/heddle/internal/timing/results"
 )
@@ -85,7 +86,14 @@ func (r *runner) simulate(ctx context.Context, at point) (*outcome, error) {
 		args = append(args, "--set="+set)
 	}
 	args = append(args, w.runFlags()...)
-	x, err := r.replay(ctx, at, args)
+	model, err := gpu.Load(r.gpuFile(at.GPU))
+	if err == nil {
+		model, err = model.With(at.Sets...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	x, err := r.replay(ctx, at, model, args)
 	o := &outcome{Round: r.Name, Began: r.Began, Node: r.node, Model: at.Model, Replayed: x != nil}
 	if x == nil && err == nil {
 		x, err = r.program(ctx, w, args, "--out=.")
@@ -99,11 +107,8 @@ func (r *runner) simulate(ctx context.Context, at point) (*outcome, error) {
 	case !x.succeeded():
 		o.Cause = x.ending() + x.lastWords()
 	default:
-		launches, err := writeRows(filepath.Join(x.folder, results.StatsFile), filepath.Join(x.folder, rowsFile))
-		if err != nil {
-			o.Cause = err.Error()
-		} else if launches == 0 {
-			o.Cause = "no kernel was simulated" + x.lastWords()
+		if err := writeRows(filepath.Join(x.folder, results.StatsFile), filepath.Join(x.folder, rowsFile), model); err != nil {
+			o.Cause = err.Error() + x.lastWords()
 		}
 	}
 	if o.Evidence, err = r.keep(&evidence{Setup: w.Setup, Usage: x.Usage}); err != nil {

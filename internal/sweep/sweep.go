@@ -17,6 +17,8 @@ import (
 	"github.com/heddle-gpu/heddle/internal/sweep/index"
 	"github.com/heddle-gpu/heddle/internal/sweep/slurm"
 	"github.com/heddle-gpu/heddle/internal/sweep/watch"
+	"github.com/heddle-gpu/heddle/internal/timing/analysis"
+	"github.com/heddle-gpu/heddle/internal/timing/results"
 )
 
 // Options say where and how a sweep runs. None of them changes a result.
@@ -30,7 +32,7 @@ type Options struct {
 
 	Launcher []string // a command that calls watch.Exec; without one, no result is used again
 	Task     []string // a command that calls Task with its two further arguments
-	Report   func(folder string) error
+	Report   func(folder string) (headline string, err error)
 	Log      *os.File
 }
 
@@ -109,16 +111,11 @@ func (s *sweep) survey(round string) {
 	}
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
+func count(n int, noun string) string { return analysis.Plural(int64(n), noun) }
 
 // start takes away what shows earlier results, so that a sweep that is killed leaves none that do not stand.
 func (s *sweep) start() error {
-	names := []string{TableFile, reportFile}
+	names := []string{TableFile, results.PageFile}
 	for i := 0; s.Force && i < len(s.plan.Points); i++ {
 		names = append(names, filepath.Join(s.plan.Points[i].Folder, outcomeFile))
 	}
@@ -196,8 +193,12 @@ func (s *sweep) conclude(ctx context.Context, err error) error {
 		how = fmt.Sprintf(", %d of them by replay", replayed)
 	}
 	s.say("%d of %d points are done%s; the results are in %s", states[index.Done], len(x.Points), how, filepath.Join(s.Out, TableFile))
-	if err := s.Report(s.path); err != nil {
+	headline, err := s.Report(s.path)
+	if err != nil {
 		return err
+	}
+	if states[index.Done] > 0 {
+		s.say("%s The report is %s", headline, filepath.Join(s.Out, results.PageFile))
 	}
 	if s.onSlurm() {
 		s.say("the job goes on: follow it with heddle sweep --attach --out %s, or end it with --cancel", s.Out)

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -13,7 +14,10 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/heddle-gpu/heddle/internal/gpu"
 	"github.com/heddle-gpu/heddle/internal/sweep/index"
+	"github.com/heddle-gpu/heddle/internal/timing"
+	"github.com/heddle-gpu/heddle/internal/timing/analysis"
 	"github.com/heddle-gpu/heddle/internal/timing/results"
 	"github.com/heddle-gpu/heddle/internal/timing/stats"
 )
@@ -24,7 +28,7 @@ type cell struct {
 }
 
 // cells returns what results.csv says of a launch.
-func cells(k *stats.Kernel) []cell {
+func cells(k *stats.Kernel, limit analysis.Limit) []cell {
 	shape := func(d [3]uint32) string { return fmt.Sprintf("%dx%dx%d", d[0], d[1], d[2]) }
 	rate := func(name string) any {
 		if value, ok := k.Rates[name]; ok {
@@ -34,7 +38,8 @@ func cells(k *stats.Kernel) []cell {
 	}
 	row := []cell{
 		{"name", k.Name}, {"demangled_name", k.Demangled}, {"launch", k.Launch}, {"process", k.Process}, {"device", k.Device},
-		{"cycles", k.Cycles}, {"time_ns", k.Nanoseconds}, {"warp_instructions", k.WarpInstructions}, {"thread_instructions", k.ThreadInstructions},
+		{"cycles", k.Cycles}, {"time_ns", k.Nanoseconds}, {"limit", limit},
+		{"warp_instructions", k.WarpInstructions}, {"thread_instructions", k.ThreadInstructions},
 		{"ipc", k.IPC}, {"grid", shape(k.Grid)}, {"block", shape(k.Block)}, {"registers", k.Resources.Registers},
 		{"occupancy", k.Occupancy.Achieved}, {"l1_hit", rate("l1_hit")}, {"l2_hit", rate("l2_hit")},
 		{"dram_read_bytes", k.Counters[stats.DRAMReadBytes]}, {"dram_write_bytes", k.Counters[stats.DRAMWriteBytes]},
@@ -59,24 +64,31 @@ func spell(value any) string {
 	return fmt.Sprint(value)
 }
 
-// writeRows takes a point's part of results.csv from its stats.json, and returns the number of launches.
-func writeRows(from, to string) (launches int, err error) {
+// writeRows takes a point's part of results.csv from its stats.json, or says why the point has none.
+func writeRows(from, to string, m *gpu.Model) error {
 	var rows [][]string
+	var fault error
 	run, err := results.Read(from, func(k *stats.Kernel) {
+		if k.Partial == timing.Faulted && fault == nil {
+			fault = fmt.Errorf("launch %d ended in a fault", k.Launch)
+		}
 		var row []string
-		for _, c := range cells(k) {
+		for _, c := range cells(k, analysis.LimitOf(k, m)) {
 			row = append(row, spell(c.value))
 		}
 		rows = append(rows, row)
 	}, nil)
-	if err != nil {
-		return 0, err
+	if err := cmp.Or(err, fault); err != nil {
+		return err
+	}
+	if len(rows) == 0 {
+		return errors.New("no kernel was simulated")
 	}
 	for i := range rows {
 		rows[i] = append(rows[i], spell(run.Repeatable))
 	}
 	var text bytes.Buffer
-	return len(rows), errors.Join(csv.NewWriter(&text).WriteAll(rows), os.WriteFile(to, text.Bytes(), 0o666))
+	return errors.Join(csv.NewWriter(&text).WriteAll(rows), os.WriteFile(to, text.Bytes(), 0o666))
 }
 
 // writeTable joins the rows of the points that are done.
@@ -88,7 +100,7 @@ func (f *folder) writeTable(x *index.Index) error {
 	defer func() { _ = file.Cleanup() }() // which does nothing once it is in place
 	out := csv.NewWriter(file)            // which keeps its first error
 	header := slices.Concat([]string{"point", "workload"}, x.Keys)
-	for _, c := range cells(new(stats.Kernel)) {
+	for _, c := range cells(new(stats.Kernel), 0) {
 		header = append(header, c.column)
 	}
 	_ = out.Write(append(header, "repeatable", "folder"))

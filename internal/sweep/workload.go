@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/heddle-gpu/heddle/internal/api/settings"
@@ -22,6 +23,8 @@ type workload struct {
 	// Setup has a digest of each thing but files that its results depend on, under the words for that thing.
 	Setup map[string]string
 }
+
+const anyVariable = "a variable"
 
 // sessionVariables differ from one login, terminal or batch job to the next, and say nothing about a workload.
 var sessionVariables = []string{
@@ -49,12 +52,29 @@ func prepare(given Workload, host Host) (w workload, err error) {
 		"the standard input":   digest(w.Stdin),
 		"an option of the run": digest(w.simFlags(0), w.Devices),
 	}
-	for name, value := range w.variables(host.Environment) {
+	// Results are passed around, and a password could be guessed from a digest of its own. One byte of that can only
+	// name the variable that has changed.
+	var counted []string
+	for _, variable := range w.environment(host.Environment) {
+		name, value, _ := strings.Cut(variable, "=")
 		if !slices.ContainsFunc(sessionVariables, func(pattern string) bool { ok, _ := path.Match(pattern, name); return ok }) || w.Env[name] != "" {
-			w.Setup["the variable "+name] = digest(value)
+			w.Setup["the variable "+name], counted = digest(value)[:2], append(counted, variable)
 		}
 	}
+	w.Setup[anyVariable] = digest(counted)
 	return w, nil
+}
+
+// difference returns the words for a thing in which an earlier Setup differs, or nothing.
+func (w *workload) difference(earlier map[string]string) (words string) {
+	for _, thing := range slices.Concat(slices.Sorted(maps.Keys(w.Setup)), slices.Sorted(maps.Keys(earlier))) {
+		if w.Setup[thing] != earlier[thing] {
+			if words = thing; thing != anyVariable {
+				break
+			}
+		}
+	}
+	return words
 }
 
 func (w *workload) check(environment []string) (err error) {
@@ -78,6 +98,11 @@ func (w *workload) check(environment []string) (err error) {
 			return cmp.Or(err, fmt.Errorf("%s is not a plain file", w.Stdin))
 		}
 	}
+	for _, argument := range w.Command {
+		if namesDescriptor(argument) {
+			return fmt.Errorf("%s, as from <(COMMAND), can be read only once, and a sweep runs the program many times: give it a file", argument)
+		}
+	}
 	for name := range w.Env {
 		if name == "" || strings.Contains(name, "=") {
 			return fmt.Errorf("%q cannot name a variable", name)
@@ -94,6 +119,13 @@ func (w *workload) check(environment []string) (err error) {
 		return err
 	}
 	return w.findProgram(variables["PATH"])
+}
+
+// namesDescriptor reports whether an argument ends with the path of an open file other than the standard three.
+func namesDescriptor(argument string) bool {
+	folder, name := path.Split(argument)
+	number, err := strconv.Atoi(name)
+	return err == nil && number > 2 && (strings.HasSuffix(folder, "/dev/fd/") || strings.HasSuffix(folder, "/proc/self/fd/"))
 }
 
 func realPath(path string) (string, error) {

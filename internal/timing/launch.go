@@ -208,6 +208,9 @@ func (g *GPU) beginCluster(k *kernel) *sm.Cluster {
 	return c
 }
 
+// Faulted is the Partial of a launch that did not come to its end because of an error of its own.
+const Faulted = "it ended in a fault"
+
 // review takes stock of k at the end of a window, and reports whether it is over.
 func (g *GPU) review(k *kernel) bool {
 	g.recycle(k)
@@ -215,7 +218,7 @@ func (g *GPU) review(k *kernel) bool {
 	case !k.begun:
 		return false
 	case k.state.Err != nil:
-		g.cut(k, "it ended in a fault")
+		g.cut(k, Faulted)
 	case k.next == k.End && k.running == 0 && k.state.Stores == 0 && k.state.End <= g.now:
 		g.done = append(g.done, Completion{Tag: k.Tag, Kernel: g.finish(k, k.state.End), Next: k.End})
 	default:

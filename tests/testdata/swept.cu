@@ -45,6 +45,15 @@ CASE(picky) {
   if (sms != 4) launch(sms, 64);
 }
 
+// It checks no errors. Its kernel faults on 2 SMs, and on 3 it launches none.
+CASE(careless) {
+  int sms = begin();
+  fprintf(stderr, "on %d SMs\n", sms);
+  if (sms != 3) add<<<1, 32>>>(sms == 2 ? nullptr : on_device<int>(32), 32);
+  cudaDeviceSynchronize();
+  exit(0);
+}
+
 CASE(piped) {
   begin();
   launch(1, 32 + number_in(stdin));

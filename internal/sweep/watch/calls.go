@@ -51,6 +51,8 @@ var calls = append([]call{
 	{unix.SYS_READ, readsStdin, false}, {unix.SYS_READV, readsStdin, false},
 }, olderCalls...)
 
+var stdinNames = []string{"/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"}
+
 // Exec replaces this process, which Run has started as its launcher, with the command. It returns only if it fails.
 func Exec(args []string) error {
 	runtime.LockOSThread()                               // a filter belongs to a thread
@@ -108,7 +110,10 @@ func (o *observer) enter(thread int, stdin string, supervisor bool) {
 	case runs:
 		o.see(s.path(), Read)
 	case opens, opensHow:
-		s.open(s.path())
+		path := s.path()
+		if s.open(path); slices.Contains(stdinNames, path) {
+			o.ReadsStdin = o.ReadsStdin || s.descriptor(0) == stdin
+		}
 	case creates:
 		o.create(s.path())
 	case changes:

@@ -26,6 +26,7 @@ const (
 	Looked Depth = iota + 1 // whether it is there, its type and its size
 	Listed                  // the names in a folder
 	Read                    // its bytes
+	Found                   // only whether it is there, since each run changes its size
 )
 
 // Input is a file that a command depends on. One that was not there is an input too.
@@ -73,6 +74,8 @@ func (f *Files) state(path string, depth Depth, outputs []string) string {
 		state = "folder"
 	case !info.Mode().IsRegular():
 		return special
+	case depth == Found:
+		state = "file"
 	case depth == Read:
 		return f.digest(path)
 	default:

@@ -125,6 +125,9 @@ func (o *observer) finish() Usage {
 		if h.depth == Listed {
 			in.State, in.Outputs = listing(h.names, outputs[path]), outputs[path]
 		}
+		if h.mayChange && h.depth == Looked && o.files.state(path, Looked, nil) != h.state { // as a log is, for its heading
+			in.Depth = Found
+		}
 		if h.mayChange {
 			left := o.files.state(path, in.Depth, in.Outputs)
 			in.State, in.Written = left, left != in.State

@@ -144,6 +144,9 @@ func (r *recorder) Kernel(k *stats.Kernel) {
 	saved := *k
 	saved.Process, saved.PTXFile, saved.PTX = r.process, r.savePTX(k.PTX), ""
 	r.write(kernelRecord, k.Launch, &saved)
+	if k.Partial == timing.Faulted { // a program that checks no errors still exits with 0
+		r.Partial(shorten(k.Demangled) + " ended in a fault")
+	}
 }
 
 func (r *recorder) Transfer(t *stats.Transfer) {

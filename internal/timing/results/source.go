@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-gpu/heddle/internal/timing/analysis"
 	"github.com/heddle-gpu/heddle/internal/timing/stats"
 )
 
@@ -97,6 +98,13 @@ func (s *Summary) FindSource(folder string) error {
 		return names
 	})
 	return nil
+}
+
+// HasLines reports whether any kernel says which lines of source it is from.
+func (s *Summary) HasLines() bool {
+	return slices.ContainsFunc(s.Kernels, func(k *analysis.Kernel) bool {
+		return slices.ContainsFunc(k.Lines, func(line stats.Line) bool { return line.Line > 0 })
+	})
 }
 
 func fromRoot(file string) []string {
