@@ -103,7 +103,7 @@ func follow(t *testing.T, p page, folder string) error {
 		return err
 	}
 	logs := t.TempDir()
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	shell := exec.CommandContext(ctx, "bash", "-c", script(blocks))
 	shell.Dir, shell.Env = folder, append(os.Environ(), "LOGS="+logs, "PWD="+folder)
