@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/gpu"
-	"github.com/heddle-gpu/heddle/internal/memory"
 	"github.com/heddle-gpu/heddle/internal/timing"
 	"github.com/heddle-gpu/heddle/internal/timing/machine"
 	"github.com/heddle-gpu/heddle/internal/timing/stats"
@@ -143,16 +142,12 @@ func (k *Kernel) registerBudget(assemble func(ptx, kernel string) int) machine.B
 
 func (t *timeline) copy(x *transfer) {
 	d := x.queue.device
-	onDevice := func(b box) bool {
-		a, ok := d.system.space.Lookup(b.addr)
-		return ok && a.Kind != memory.Pinned && a.Kind != memory.Registered
-	}
 	c := timing.Copy{Tag: &x.op, Kind: timing.ToHost, Bytes: x.size}
-	if onDevice(x.dst) {
+	if x.dst.onDevice {
 		c.Kind, c.To, c.Span = timing.ToDevice, x.dst.addr, uint64(len(x.dst.bytes))
 		if x.pattern != nil {
 			c.Kind = timing.Fill
-		} else if onDevice(x.src) {
+		} else if x.src.onDevice {
 			c.Kind = timing.WithinDevice
 		}
 	}

@@ -38,6 +38,7 @@ type box struct {
 	bytes             []byte
 	addr              uint64 // 0 outside the address space
 	pitch, slicePitch uint64
+	onDevice          bool // as it was submitted, and only if time is simulated
 }
 
 func (b box) row(e Extent, n uint64) []byte {
@@ -88,6 +89,9 @@ func (d *Device) resolve(p Place, e Extent) (box, error) {
 		b.addr = p.Addr
 		if b.bytes, err = d.system.space.Bytes(p.Addr, span); err != nil {
 			d.system.BadTransfer(p.Addr, span)
+		} else if d.system.timeline != nil {
+			a, _ := d.system.space.Lookup(p.Addr)
+			b.onDevice = a.Kind != memory.Pinned && a.Kind != memory.Registered
 		}
 	}
 	return b, err
@@ -149,6 +153,7 @@ func (t *transfer) setSourceAside() {
 	e := t.extent
 	aside := transfer{src: t.src, extent: e, dst: box{bytes: make([]byte, t.size), pitch: e.Width, slicePitch: e.Width * e.Height}}
 	aside.move(0, t.size)
+	aside.dst.onDevice = t.src.onDevice
 	t.src = aside.dst
 }
 
