@@ -82,7 +82,7 @@ test: all
 
 # Runs the commands in the manual: see tests/manual.
 test-docs: all
-	@scripts/install clang g++ opencl cuda-12 cmake clinfo pytest actionlint
+	@scripts/install clang g++ opencl cuda-12 cmake clinfo protoc pytest actionlint
 	$(GO) test -count=1 -tags long -timeout 30m ./tests/manual -needs='$(NEEDS)'
 
 # Sweeps on a real cluster of one node, which scripts/slurm starts and stops.
