@@ -126,6 +126,29 @@ func TestAReplaySaysHowToAddSource(t *testing.T) {
 	}
 }
 
+// Every OpenCL program's source has the same name, and it is no file's.
+func TestOpenCLSourceIsQuoted(t *testing.T) {
+	t.Parallel()
+	s := &study{t: t, dir: t.TempDir()}
+	s.write("program.cl", "unrelated")
+	s.write("two.cpp", `#include "opencl.h"
+		CASE(two) {
+			Session s;
+			OK(s.run(s.kernel(s.build("kernel void a(global int *p) { *p = 1; } // the first"), "a", s.zeros(1)), {1}));
+			OK(s.run(s.kernel(s.build("kernel void b(global int *p) { *p = 2; } // the second"), "b", s.zeros(1)), {1}));
+			OK(clFinish(s.queue));
+		}`)
+	s.heddle("sim", "--record", "two.rec", "--out", "live", openclProgram(t, s.path("two.cpp"), "-I", testdata("")), "two").exits(0)
+	s.heddle("sim", "--replay", "two.rec", "--out", "replayed").exits(0)
+	s.heddle("report", "--out", "again.html", "live").exits(0)
+	for _, name := range []string{"live/report.html", "replayed/report.html", "again.html"} {
+		page := string(readFile(t, s.path(name)))
+		if strings.Count(page, "// the first") != 1 || strings.Count(page, "// the second") != 1 || strings.Contains(page, "unrelated") {
+			t.Errorf("%s does not have each kernel's own source", name)
+		}
+	}
+}
+
 func TestOnlySourceIsQuotedAndOnlyAsText(t *testing.T) {
 	t.Parallel()
 	folder := t.TempDir()

@@ -102,8 +102,8 @@ func (s *simulation) run(cmd *cobra.Command, args []string) (err error) {
 	err = s.from.run(set, s.timeout, func(interrupted string) error {
 		started, report.Interrupted = true, interrupted
 		err := finishResults(folder, report)
-		if err == nil && s.NoSource && folder.Merged.HasLines() {
-			fmt.Fprintf(os.Stderr, "heddle: a replay quotes no source: add it to the report with heddle report --source FOLDER %s\n", s.out)
+		if err == nil && s.NoSource && folder.Merged.LacksSource() {
+			fmt.Fprintf(os.Stderr, "heddle: a replay opens no source file: add them to the report with heddle report --source FOLDER %s\n", s.out)
 		}
 		return err
 	})

@@ -188,7 +188,7 @@ func (r recycling) start(o *op, _ error) bool {
 	return true
 }
 
-// SetSource tells any checker what m was compiled from. It must be called before m's kernels are used.
+// SetSource tells any checker or simulation what m was compiled from. It must be called before m's kernels are used.
 func (m *Module) SetSource(source checks.Source) {
 	m.source = source
 	if r := m.device.system.remote; r != nil {

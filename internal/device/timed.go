@@ -276,7 +276,8 @@ func (t *timeline) complete(all []timing.Completion) {
 	for _, c := range all {
 		o := c.Tag.(*op)
 		if c.Kernel != nil {
-			c.Kernel.PTX = o.action.(*grid).variant.kernel.Source()
+			k := o.action.(*grid).variant.kernel
+			c.Kernel.PTX, c.Kernel.BuiltFrom = k.Source(), stats.SourceText{File: k.module.source.File, Text: k.module.source.Text}
 			t.Recorder.Kernel(c.Kernel)
 		} else if c.Transfer != nil {
 			t.Recorder.Transfer(c.Transfer)

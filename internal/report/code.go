@@ -90,7 +90,7 @@ func newCodeView(k *analysis.Kernel, source results.Source, ptx *ptxCache) (v co
 	}
 	total := analysis.Cost(&all)
 	v.Legend = withoutEmpty(slotStack(&all, 1))
-	links := v.addSource(bySource, source, total)
+	links := v.addSource(bySource, func(file string) map[int]string { return source.Of(k, file) }, total)
 
 	text, err := ptx.lines(k.PTXFile)
 	if err != nil {
@@ -113,7 +113,7 @@ func newCodeView(k *analysis.Kernel, source results.Source, ptx *ptxCache) (v co
 }
 
 // addSource returns the link of each line that it shows.
-func (v *codeView) addSource(bySource costs, source results.Source, total int64) map[stats.Position]int {
+func (v *codeView) addSource(bySource costs, linesOf func(file string) map[int]string, total int64) map[stats.Position]int {
 	links := map[stats.Position]int{}
 	places, greatest := bySource.costliest()
 	if len(places) == 0 {
@@ -122,7 +122,7 @@ func (v *codeView) addSource(bySource costs, source results.Source, total int64)
 	var last stats.Position // that has a row
 	for i, at := range places {
 		links[at] = i + 1
-		text := source[at.File]
+		text := linesOf(at.File)
 		if at.File != last.File || i == 0 {
 			v.Source, last = append(v.Source, codeRow{Heading: cmp.Or(at.File, "?")}), stats.Position{File: at.File}
 			if text == nil {

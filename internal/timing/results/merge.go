@@ -46,13 +46,14 @@ type merger struct {
 	run                *Run
 	kernels, transfers []record
 	totals             *analysis.Totals
-	skipped            []string // the kernels that were not picked
+	skipped            []string                    // the kernels that were not picked
+	builtFrom          map[string]stats.SourceText // by the file of a module's PTX
 	reader             reader
 }
 
 // Merge writes the results of a program that has ended, and a short table of them to table.
 func (f *Folder) Merge(run Run, table io.Writer) (err error) {
-	m := &merger{Folder: f, run: &run, totals: analysis.NewTotals(f.model), reader: reader{Folder: f, types: map[int]record{}}}
+	m := &merger{Folder: f, run: &run, totals: analysis.NewTotals(f.model), builtFrom: map[string]stats.SourceText{}, reader: reader{Folder: f, types: map[int]record{}}}
 	defer m.reader.close()
 	run.Format, run.GPU, run.Repeatable, run.Notes = stats.Format, f.model.Name, true, []string{}
 	if run.Config, err = f.model.Tree(); err != nil {
@@ -129,6 +130,7 @@ func (m *merger) write() error {
 	if err == nil {
 		m.totals.Finish()
 		m.Merged = &Summary{Run: m.run, Totals: m.totals, Path: m.Path, Source: Source{}}
+		m.Merged.quoteBuilt(m.builtFrom)
 		if !m.job.NoSource {
 			m.Merged.quoteSource(os.DirFS("/"), fromRoot)
 		}
@@ -151,6 +153,9 @@ func (m *merger) writeStats(w io.Writer, exporter *gpgpusim.Exporter) error {
 	if err := writeList(out, "kernels", m.kernels, &m.reader, func(k *stats.Kernel, r record) {
 		exporter.Kernel(k, r.elapsed)
 		m.totals.AddLaunch(k)
+		if k.BuiltFrom.Text != "" {
+			m.builtFrom[k.PTXFile] = k.BuiltFrom
+		}
 	}); err != nil {
 		return err
 	}

@@ -143,6 +143,10 @@ func (r *recorder) Kernel(k *stats.Kernel) {
 	}
 	saved := *k
 	saved.Process, saved.PTXFile, saved.PTX = r.process, r.savePTX(k.PTX), ""
+	if r.said[saved.PTXFile] { // the source is written once for each module
+		saved.BuiltFrom = stats.SourceText{}
+	}
+	r.said[saved.PTXFile] = true
 	r.write(kernelRecord, k.Launch, &saved)
 	if k.Partial == timing.Faulted { // a program that checks no errors still exits with 0
 		r.Partial(shorten(k.Demangled) + " ended in a fault")

@@ -27,7 +27,18 @@ const (
 )
 
 // Source has the text of the lines that ran and of their neighbours, by file and number, as it was when they ran.
+// Source that a program compiled as it ran has the same name in every module, so the file of its PTX comes before that.
 type Source map[string]map[int]string
+
+func withinModule(ptxFile, file string) string { return ptxFile + ":" + file }
+
+// Of returns the lines of a file that a kernel names, or nil if there are none.
+func (s Source) Of(k *analysis.Kernel, file string) map[int]string {
+	if lines := s[withinModule(k.PTXFile, file)]; lines != nil {
+		return lines
+	}
+	return s[file]
+}
 
 type savedSource struct {
 	Format int    `json:"format"`
@@ -100,10 +111,10 @@ func (s *Summary) FindSource(folder string) error {
 	return nil
 }
 
-// HasLines reports whether any kernel says which lines of source it is from.
-func (s *Summary) HasLines() bool {
+// LacksSource reports whether any kernel is from lines of a file that is not quoted.
+func (s *Summary) LacksSource() bool {
 	return slices.ContainsFunc(s.Kernels, func(k *analysis.Kernel) bool {
-		return slices.ContainsFunc(k.Lines, func(line stats.Line) bool { return line.Line > 0 })
+		return slices.ContainsFunc(k.Lines, func(line stats.Line) bool { return line.Line > 0 && s.Source.Of(k, line.File) == nil })
 	})
 }
 
@@ -112,12 +123,28 @@ func fromRoot(file string) []string {
 	return []string{strings.TrimPrefix(path, "/")}
 }
 
+// quoteBuilt adds the source of modules that were compiled as the program ran, given by the files of their PTX.
+func (s *Summary) quoteBuilt(modules map[string]stats.SourceText) {
+	wanted, texts := map[string][]stats.Position{}, map[string]string{}
+	for _, k := range s.Kernels {
+		for i := range k.Lines {
+			if at, from := k.Lines[i].Position, modules[k.PTXFile]; filepath.Clean(at.File) == from.File {
+				name := withinModule(k.PTXFile, at.File)
+				wanted[name], texts[name] = append(wanted[name], at), from.Text
+			}
+		}
+	}
+	for name, places := range wanted {
+		s.Source[name] = excerpt(texts[name], places)
+	}
+}
+
 // quoteSource adds the files that s.Source lacks, each from the first of its names that can be read.
 func (s *Summary) quoteSource(files fs.FS, names func(file string) []string) {
 	wanted := map[string][]stats.Position{}
 	for _, k := range s.Kernels {
 		for i := range k.Lines {
-			if at := k.Lines[i].Position; s.Source[at.File] == nil {
+			if at := k.Lines[i].Position; s.Source.Of(k, at.File) == nil {
 				wanted[at.File] = append(wanted[at.File], at)
 			}
 		}

@@ -47,10 +47,14 @@ type Kernel struct {
 
 	PTX         string       `json:"-"`
 	PTXFile     string       `json:"ptx_file"` // where that text is, beside stats.json
+	BuiltFrom   SourceText   `json:"-"`
 	Samples     []Sample     `json:"samples"`
 	Lines       []Line       `json:"ptx_lines"`
 	SourceLines []SourceLine `json:"source_lines,omitempty"`
 }
+
+// SourceText is source that a program compiled as it ran. Lines name its File, which is on no disk.
+type SourceText struct{ File, Text string }
 
 // Resources is what a launch takes from an SM.
 type Resources struct {
