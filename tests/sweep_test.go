@@ -244,6 +244,18 @@ func TestSweepKeepsRunsFromReadingEachOthersFiles(t *testing.T) {
 	s.equalsLive("out", "./app", "scratch")
 }
 
+// While one run's copy is running, the system refuses to let another write it.
+func TestSweepOfAScriptThatBuildsItsProgram(t *testing.T) {
+	s := newStudy(t)
+	s.write("script", `mkdir first && cp app copy && exec ./copy sized
+		until [ -e runs ]; do sleep 0.02; done
+		cp app copy; status=$?
+		rm -f gate
+		[ $status = 0 ] && ./copy sized`)
+	s.write("gate", "")
+	s.sweep("out", slices.Concat([]string{"--live", "--jobs", "2", "--set", "sm.count=4"}, twoPoints, []string{"sh", "script"})...).exits(0)
+}
+
 func TestSweepNeverServesStaleResults(t *testing.T) {
 	s := newStudy(t)
 	s.write("base.toml", "extends = 'v100'\nsm.count = 2")

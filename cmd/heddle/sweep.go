@@ -146,7 +146,7 @@ func (s *sweeping) checkOptions(cmd *cobra.Command, self string) error {
 	}
 	switch {
 	case s.Out == "":
-		return errors.New("name a folder, as in: heddle sweep --vary sm.count=40,80 --out results -- ./app")
+		return errors.New("name a folder before the program, as in: heddle sweep --vary sm.count=40,80 --out results -- ./app")
 	case s.Jobs < 0:
 		return errors.New("--jobs cannot be negative")
 	case s.on == "slurm":

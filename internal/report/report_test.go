@@ -220,6 +220,21 @@ func TestAPageIsReplacedWholeButALinkStays(t *testing.T) {
 	}
 }
 
+func TestASweepOfOneKeyAtATime(t *testing.T) {
+	w, keys := new(workload), []string{"a", "b", "c"}
+	for i, values := range []string{"1 1 1", "2 1 1", "1 2 1", "1 1 2"} {
+		p := &point{Seconds: float64(4 - i)}
+		p.Values, w.Points = strings.Fields(values), append(w.Points, p)
+	}
+	w.explain(keys)
+	has(t, w.Answer, "fastest with c=2: ", "4.00×")
+	for _, c := range sweepCharts(keys, w.Points, func(p *point) float64 { return p.Seconds }) {
+		if len(c.Marks) != 2 {
+			t.Errorf("a chart has %d points", len(c.Marks))
+		}
+	}
+}
+
 func TestSweepValuesLieByTheirSize(t *testing.T) {
 	var points []*point
 	for _, size := range []string{"4MiB", "512KiB", "1MiB"} {

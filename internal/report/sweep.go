@@ -21,6 +21,9 @@ const (
 	kernelsOfASweep = 4
 )
 
+// noticeable is the least ratio of two times that is worth a figure.
+const noticeable = 1.01
+
 type sweepPage struct {
 	Keys            []string
 	Points, Pending int
@@ -145,6 +148,9 @@ func (page *sweepPage) headline() string {
 	if n := len(page.Failed); n > 0 {
 		text += fmt.Sprintf(" %s failed.", analysis.Plural(int64(n), "point"))
 	}
+	if page.Pending > 0 {
+		text += fmt.Sprintf(" The sweep has %s still to run.", analysis.Plural(int64(page.Pending), "point"))
+	}
 	return text
 }
 
@@ -174,9 +180,10 @@ func (w *workload) explain(keys []string) {
 			p.Speed = speedUp(points[0].Seconds, p.Seconds)
 		}
 	}
-	w.Answer = fmt.Sprintf("The kernels are fastest with %s: %s, %s as fast as at the slowest point.", best.Settings, best.Time, speedUp(worst.Seconds, best.Seconds))
-	if best.Time == worst.Time {
-		w.Answer = fmt.Sprintf("The kernels take %s at every point.", best.Time)
+	w.Answer = fmt.Sprintf("The kernels are fastest with %s: %s, %s as fast as at the slowest point.",
+		cmp.Or(best.unusual(keys, w.Points), best.Settings), best.Time, speedUp(worst.Seconds, best.Seconds))
+	if worst.Seconds < noticeable*best.Seconds {
+		w.Answer = fmt.Sprintf("The kernels take %s at every point, to within 1%%.", best.Time)
 	}
 	if i := slices.IndexFunc(w.Points, func(p *point) bool { return p.Lacks != "" }); i >= 0 {
 		w.Answer += fmt.Sprintf(" That leaves out %s at which a kernel such as %s never ran.", analysis.Plural(int64(w.Lacking), "point"), w.Points[i].Lacks)
@@ -190,6 +197,18 @@ func (w *workload) explain(keys []string) {
 	if best.Kernel == worst.Kernel && best.Limit != worst.Limit {
 		w.Effects = append(w.Effects, fmt.Sprintf("The limit of %s is %s at the slowest point, and %s at the fastest.", best.Kernel, inSentence(worst.Limit), inSentence(best.Limit)))
 	}
+}
+
+// unusual spells a point's values, but for those that over two thirds of the points have.
+func (p *point) unusual(keys []string, points []*point) string {
+	var kept, values []string
+	for i, key := range keys {
+		sharing := slices.DeleteFunc(slices.Clone(points), func(other *point) bool { return other.Values[i] != p.Values[i] })
+		if 3*len(sharing) <= 2*len(points) {
+			kept, values = append(kept, key), append(values, p.Values[i])
+		}
+	}
+	return settingsOf(kept, values, -1)
 }
 
 // effectsOf returns a sentence for each key, first for the one that matters most.
@@ -213,7 +232,7 @@ func effectsOf(keys []string, points []*point) (sentences []string) {
 	slices.SortStableFunc(effects, func(a, b effect) int { return cmp.Compare(b.factor, a.factor) })
 	for _, e := range effects {
 		text := fmt.Sprintf("%s alone changes the time by up to %s.", e.key, speedUp(e.factor, 1))
-		if e.factor < 1.01 {
+		if e.factor < noticeable {
 			text = e.key + " alone changes the time by under 1%."
 		}
 		sentences = append(sentences, text)

@@ -53,6 +53,10 @@ func sweepCharts(keys []string, points []*point, seconds func(*point) float64) (
 		c := newChart("Time of kernels, in "+unit, name+scale, x, linearAxis(longest*perSecond))
 		c.Width, c.Height = 440, 250
 		lines := linesAlong(key, keys, points)
+		// Where points each change one key, those of the other keys say nothing about this one.
+		if joined := slices.DeleteFunc(slices.Clone(lines), func(l *sweepLine) bool { return len(l.points) == 1 }); len(joined) > 0 {
+			lines = joined
+		}
 		if len(lines) > colours {
 			least := func(l *sweepLine) float64 {
 				return seconds(slices.MinFunc(l.points, func(a, b *point) int { return cmp.Compare(seconds(a), seconds(b)) }))

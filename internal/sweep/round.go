@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,7 +74,8 @@ func (r *runner) gpuFile(i int) string {
 // run is one command that has ended, with the folder that has its output.
 type run struct {
 	watch.Result
-	folder string
+	folder  string
+	created map[string]bool // the files that it wrote anew
 }
 
 func (x *run) succeeded() bool { return x.Status == 0 && !x.Interrupted }
@@ -121,29 +123,41 @@ func (r *runner) simulate(ctx context.Context, at point) (*outcome, error) {
 	return o, os.Rename(x.folder, r.file(at.Folder))
 }
 
-// program runs heddle on a workload's program. Runs that would read back each other's files take turns.
+// program runs heddle on a workload's program. Runs that would get in the way of each other's files take turns.
 func (r *runner) program(ctx context.Context, w *workload, args []string, output string) (*run, error) {
-	turns := r.own("turns-" + digest(w.Name))
-	for {
-		how, alone := unix.LOCK_SH, exists(turns)
-		if alone {
-			how = unix.LOCK_EX
-		}
+	once := func(how int) (*run, error) {
 		held, err := lock(r.own("programs"), how)
 		if err != nil {
 			return nil, err
 		}
 		x, err := r.command(ctx, w, args, output, append([]string{"--"}, w.Command...))
-		if err := errors.Join(err, held.Close()); err != nil {
+		return x, errors.Join(err, held.Close())
+	}
+	turns := r.own("turns-" + digest(w.Name))
+	if exists(turns) {
+		return once(unix.LOCK_EX)
+	}
+	x, err := once(unix.LOCK_SH)
+	if err != nil {
+		return nil, err
+	}
+	takeTurns := func() error { return os.WriteFile(turns, nil, 0o666) }
+	switch {
+	case r.shared(x.Reread):
+		if err := errors.Join(takeTurns(), os.RemoveAll(x.folder)); err != nil {
 			return nil, err
 		}
-		if alone || !r.shared(x.Reread) {
-			return x, nil
-		}
-		if err := errors.Join(os.WriteFile(turns, nil, 0o666), os.RemoveAll(x.folder)); err != nil {
+		return once(unix.LOCK_EX)
+	case x.Status.ExitStatus() > 0 && x.Status.ExitStatus() != exitTimeout && r.shared(slices.Collect(maps.Keys(x.created))):
+		// It may have failed of itself, or as a script does that builds a program which another is running.
+		if err := os.RemoveAll(x.folder); err != nil {
 			return nil, err
+		}
+		if x, err = once(unix.LOCK_EX); err == nil && x.succeeded() {
+			err = takeTurns()
 		}
 	}
+	return x, err
 }
 
 // creates notes that a run writes a file anew, and whether another did so before.
@@ -166,7 +180,7 @@ func (r *runner) shared(paths []string) bool {
 
 // command runs heddle with a new folder for its output, which is a flag whose value is a path within that folder.
 func (r *runner) command(ctx context.Context, w *workload, args []string, output string, rest []string) (*run, error) {
-	x := &run{folder: r.own("run-" + rand.Text())}
+	x := &run{folder: r.own("run-" + rand.Text()), created: map[string]bool{}}
 	if err := os.Mkdir(x.folder, 0o777); err != nil {
 		return nil, err
 	}
@@ -177,11 +191,10 @@ func (r *runner) command(ctx context.Context, w *workload, args []string, output
 	defer func() { _, _, _ = stdin.Close(), stdout.Close(), stderr.Close() }() // only the command has used them
 	err := errors.Join(inErr, outErr, errErr)
 	if err == nil {
-		created := map[string]bool{}
 		x.Result, err = r.files.Run(ctx, watch.Command{
 			Launcher: r.Launcher, Args: slices.Concat([]string{r.Plan.Heddle}, args, []string{flag, filepath.Join(x.folder, name)}, rest),
 			Env: w.environment(r.inherited), Dir: w.Dir, Stdin: stdin, Stdout: stdout, Stderr: stderr,
-			Supervises: true, Creates: func(path string) { r.creates(path, created) },
+			Supervises: true, Creates: func(path string) { r.creates(path, x.created) },
 		})
 	}
 	if err == nil && r.node != "" && (x.Interrupted || x.Status.Signaled()) {
