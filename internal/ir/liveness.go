@@ -71,22 +71,21 @@ func exposedReads(f *Func) [][]int {
 // In returns the registers live at the start of a block, ascending. The caller must not change them.
 func (l *Liveness) In(block int) []Value { return slices.Clip(l.in[block]) }
 
-// At returns the registers live just before p, ascending. It walks back from the end of p's block.
+// At returns the registers live just before p, ascending. It walks the whole of p's block.
 func (l *Liveness) At(p Point) []Value {
-	return slices.Sorted(maps.Keys(l.walkBack(p, func(Point, map[Value]bool) {})))
+	return l.AtEach(p.Block, func(other Point) bool { return other == p })[p]
 }
 
-// walkBack returns what is live just before p. On its way there it shows after what is live after each operation.
-func (l *Liveness) walkBack(p Point, after func(Point, map[Value]bool)) map[Value]bool {
-	b := l.f.Blocks[p.Block]
-	live := map[Value]bool{}
+// AtEach does the same for each wanted point of a block, in one walk.
+func (l *Liveness) AtEach(block int32, wanted func(Point) bool) map[Point][]Value {
+	b := l.f.Blocks[block]
+	live, found := map[Value]bool{}, map[Point][]Value{}
 	for _, s := range b.Succs {
 		for _, v := range l.in[s.Index] {
 			live[v] = true
 		}
 	}
-	for i := len(b.Instrs) - 1; i >= int(p.Instr); i-- {
-		after(Point{p.Block, int32(i)}, live)
+	for i := len(b.Instrs) - 1; i >= 0; i-- {
 		for _, v := range b.Instrs[i].Dst {
 			delete(live, v)
 		}
@@ -95,6 +94,9 @@ func (l *Liveness) walkBack(p Point, after func(Point, map[Value]bool)) map[Valu
 				live[v] = true
 			}
 		}
+		if p := (Point{block, int32(i)}); wanted(p) {
+			found[p] = slices.Sorted(maps.Keys(live))
+		}
 	}
-	return live
+	return found
 }

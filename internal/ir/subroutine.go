@@ -1,7 +1,6 @@
 package ir
 
 import (
-	"maps"
 	"slices"
 )
 
@@ -90,15 +89,11 @@ func (fl *flattener) keptAcross(site *callSite) []Value {
 
 // liveAfter returns the registers live just after a call. One walk serves all the calls of a block.
 func (r *routine) liveAfter(call Point) []Value {
-	if _, known := r.kept[call]; !known {
-		r.kept = map[Point][]Value{}
-		r.liveness().walkBack(Point{call.Block, 0}, func(p Point, live map[Value]bool) {
-			if r.At(p).Op == Call {
-				r.kept[p] = slices.Sorted(maps.Keys(live))
-			}
-		})
+	after := Point{call.Block, call.Instr + 1}
+	if _, known := r.kept[after]; !known {
+		r.kept = r.liveness().AtEach(call.Block, func(p Point) bool { return p.Instr > 0 && r.At(Point{p.Block, p.Instr - 1}).Op == Call })
 	}
-	return r.kept[call]
+	return r.kept[after]
 }
 
 // slots lays out registers, widest first, and returns their total size as a constant.

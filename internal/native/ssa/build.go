@@ -54,10 +54,14 @@ func Build(kernel *ir.Func, plan Plan) *Func {
 func (t *translator) translateBlock(b *Block, blocks []*Block) {
 	source := t.Kernel.Blocks[b.Source]
 	t.block = b
+	var states map[ir.Point][]ir.Value
+	if len(t.States) > 0 {
+		states = t.live.AtEach(int32(b.Source), func(at ir.Point) bool { return t.States[at] })
+	}
 	for i := range source.Instrs {
 		at := ir.Point{Block: int32(b.Source), Instr: int32(i)}
-		if t.States[at] {
-			t.add(State, ir.Void, t.read(t.live.At(at))...).At = at
+		if live, ok := states[at]; ok {
+			t.add(State, ir.Void, t.read(live)...).At = at
 		}
 		t.translate(&source.Instrs[i], at)
 	}

@@ -11,21 +11,30 @@ type stepper struct {
 	*ssa.Builder
 	loop  *ssa.Loop
 	steps map[*ssa.Value]*ssa.Value
+	left  int // how many more values it may visit for this answer
 }
 
-func newStepper(b *ssa.Builder, loop *ssa.Loop) stepper {
-	return stepper{b, loop, map[*ssa.Value]*ssa.Value{}}
+// maxVisits bounds the work for one answer, since every access of a loop may lead back through all of it.
+const maxVisits = 256
+
+func newStepper(b *ssa.Builder, loop *ssa.Loop) *stepper {
+	return &stepper{Builder: b, loop: loop, steps: map[*ssa.Value]*ssa.Value{}}
 }
 
 // measuring returns a stepper whose steps are to be looked at, and not used.
-func measuring(f *ssa.Func, loop *ssa.Loop) stepper {
+func measuring(f *ssa.Func, loop *ssa.Loop) *stepper {
 	b := ssa.NewBuilder(f)
 	b.Block, b.Local = &ssa.Block{}, true
 	return newStepper(b, loop)
 }
 
 // of builds the step of v, or returns nil if there is no telling.
-func (s stepper) of(v *ssa.Value) *ssa.Value {
+func (s *stepper) of(v *ssa.Value) *ssa.Value {
+	s.left = maxVisits
+	return s.visit(v)
+}
+
+func (s *stepper) visit(v *ssa.Value) *ssa.Value {
 	step, ok := s.steps[v]
 	if !ok {
 		step = s.find(v)
@@ -34,23 +43,25 @@ func (s stepper) of(v *ssa.Value) *ssa.Value {
 	return step
 }
 
-func (s stepper) find(v *ssa.Value) *ssa.Value {
+func (s *stepper) find(v *ssa.Value) *ssa.Value {
 	zero := s.Const(v.Type, 0)
-	switch {
+	switch s.left--; {
 	case v.Block == nil || !s.loop.Contains(v.Block):
 		return zero
+	case s.left < 0:
+		return nil
 	case v.Op == ir.Special && ir.SpecialKind(v.Aux) == ir.BlockX && s.loop == nil:
 		return s.Const(v.Type, 1)
 	case v.Op == ssa.Phi && v.Block.IsHeader() && v.Block.Loop == s.loop:
 		return s.increment(v.Args[1], v)
 	case v.Op == ssa.Phi:
-		return s.of(v.Args[0])
+		return s.visit(v.Args[0])
 	case !v.Pure():
 		return nil
 	}
 	var moving []int
 	for i, arg := range v.Args {
-		switch step := s.of(arg); {
+		switch step := s.visit(arg); {
 		case v.Op == ir.Select && i == 0:
 		case step == nil:
 			return nil
@@ -65,11 +76,11 @@ func (s stepper) find(v *ssa.Value) *ssa.Value {
 }
 
 // through returns the step of v, given which of its operands have one.
-func (s stepper) through(v *ssa.Value, moving []int) *ssa.Value {
-	first := s.of(v.Args[moving[0]])
+func (s *stepper) through(v *ssa.Value, moving []int) *ssa.Value {
+	first := s.visit(v.Args[moving[0]])
 	switch v.Op {
 	case ir.Add, ir.Sub:
-		return s.Op(v.Op, s.of(v.Args[0]), s.of(v.Args[1]))
+		return s.Op(v.Op, s.visit(v.Args[0]), s.visit(v.Args[1]))
 	case ir.Mul, ir.Shl:
 		if len(moving) == 1 && (v.Op == ir.Mul || moving[0] == 0) {
 			if factor := s.fixed(v.Args[1-moving[0]]); factor != nil {
@@ -87,11 +98,11 @@ func (s stepper) through(v *ssa.Value, moving []int) *ssa.Value {
 }
 
 // increment returns what has been added to phi to make v.
-func (s stepper) increment(v, phi *ssa.Value) *ssa.Value {
-	if v == phi {
+func (s *stepper) increment(v, phi *ssa.Value) *ssa.Value {
+	if s.left--; v == phi {
 		return s.Const(v.Type, 0)
 	}
-	for i := 0; v.Op == ir.Add && i < 2; i++ {
+	for i := 0; v.Op == ir.Add && s.left >= 0 && i < 2; i++ {
 		if amount := s.fixed(v.Args[1-i]); amount != nil {
 			if rest := s.increment(v.Args[i], phi); rest != nil {
 				return s.Op(ir.Add, rest, amount)
@@ -106,9 +117,9 @@ func (s stepper) increment(v, phi *ssa.Value) *ssa.Value {
 const maxFixed = 6
 
 // fixed returns a copy that can be used here of a scalar that the loop does not change, or nil.
-func (s stepper) fixed(v *ssa.Value) *ssa.Value { return s.copyOf(v, maxFixed) }
+func (s *stepper) fixed(v *ssa.Value) *ssa.Value { return s.copyOf(v, maxFixed) }
 
-func (s stepper) copyOf(v *ssa.Value, depth int) *ssa.Value {
+func (s *stepper) copyOf(v *ssa.Value, depth int) *ssa.Value {
 	switch {
 	case v.Varying:
 		return nil
