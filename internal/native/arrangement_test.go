@@ -58,12 +58,7 @@ func arranged(t *testing.T, want, body string, grid, block simt.Dim3, words int)
 	if got := arrangements(vector.Vectorise(f, block)); !slices.Contains(got, want) {
 		t.Fatalf("the kernel uses %v, and not %s", got, want)
 	}
-	p, err := NewCompiler(Options{CacheDir: t.TempDir()}).Compile(t.Context(), f, block)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(p.Close)
-	return p, &enginetest.Case{Func: f, Grid: grid, Block: block, Buffers: []enginetest.Buffer{{Address: origin, Data: make([]byte, 4*words)}}}
+	return compileFor(t, f, block), &enginetest.Case{Func: f, Grid: grid, Block: block, Buffers: []enginetest.Buffer{{Address: origin, Data: make([]byte, 4*words)}}}
 }
 
 func TestARearrangedThreadFaultsUnderItsOwnName(t *testing.T) {
@@ -79,6 +74,34 @@ func TestARearrangedThreadFaultsUnderItsOwnName(t *testing.T) {
 		// 317 is 3 rows of 90, and 2 blocks of 18, and 11.
 		if fault, ok := err.(*simt.Fault); !ok || fault.Block.X != 2 || fault.Thread != (simt.Dim3{X: 11, Y: 3}) || fault.Kind != simt.Misaligned {
 			t.Errorf("with %s: got %v", want, err)
+		}
+	}
+}
+
+// stoppingMemory stops a launch at its first access.
+type stoppingMemory struct {
+	simt.Region
+	launch *simt.Launch
+}
+
+func (m stoppingMemory) Resolve(uint64) (simt.Region, bool) {
+	m.launch.Stop.Store(1)
+	return m.Region, true
+}
+
+func TestARearrangedThreadIsStoppedUnderItsOwnName(t *testing.T) {
+	const spin = `%v = load.global.4 %p; %stuck = eq %i, 317; branch %stuck, spin, done; spin:; %v = load.global.4 %p; jump spin; done:; exit`
+	for want, body := range map[string]string{"strips": spin, "padding": "barrier; " + spin} {
+		p, c := arranged(t, want, body, row(5), simt.Dim3{X: 18, Y: 6, Z: 1}, 5*18*6)
+		l := &simt.Launch{Kernel: c.Func, Grid: c.Grid, Block: c.Block, Symbols: []uint64{origin}}
+		words := c.Buffers[0].Data
+		l.Memory = stoppingMemory{simt.Region{Start: origin, Size: uint64(len(words)), Host: unsafe.Pointer(&words[0])}, l}
+		s := p.NewSlot()
+		s.Begin(l, 1, 5)
+		status, err := s.Resume()
+		// It is thread 3*18 + 11 of block 2.
+		if at := s.Where(); status != simt.Stopped || err != nil || len(at) == 0 || at[0].Block.X != 2 || at[0].Warp != 2 || at[0].Lanes != 1<<1 {
+			t.Errorf("with %s: got %v, %v at %+v", want, status, err, at)
 		}
 	}
 }

@@ -50,9 +50,8 @@ func (s *slot) setRanges(changed func(region int) bool) {
 }
 
 func rangeOf(a *abi.Anchor, array uint64, region abi.Region) abi.Range {
-	const reach = 1 << 60 // short of overflow
 	at := int64(array - region.Start)
-	if at < -reach || at > reach || (array+uint64(a.Phase))&uint64(a.Align-1) != 0 {
+	if min(at, a.First, a.End) < -abi.Reach || max(at, a.First, a.End) > abi.Reach || (array+uint64(a.Phase))&uint64(a.Align-1) != 0 {
 		return abi.Range{}
 	}
 	least := max(-floorDivide(at+a.First, a.Scale), a.Least)

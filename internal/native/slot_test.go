@@ -29,7 +29,12 @@ func kernelOf(t *testing.T, text string) *ir.Func {
 
 func compile(t *testing.T, f *ir.Func, threads uint32) *Program {
 	t.Helper()
-	p, err := NewCompiler(Options{CacheDir: t.TempDir()}).Compile(t.Context(), f, row(threads))
+	return compileFor(t, f, row(threads))
+}
+
+func compileFor(t *testing.T, f *ir.Func, block simt.Dim3) *Program {
+	t.Helper()
+	p, err := NewCompiler(Options{CacheDir: t.TempDir()}).Compile(t.Context(), f, block)
 	if err != nil {
 		t.Fatal(err)
 	}

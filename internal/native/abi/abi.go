@@ -60,6 +60,9 @@ func Point(site uint64) ir.Point { return ir.Point{Block: int32(site >> 32), Ins
 // Region is a simt.Region that the garbage collector does not look at.
 type Region struct{ Start, Size, Host uint64 }
 
+// Reach is how far from a region a quick bounds test may look, so that its arithmetic cannot overflow.
+const Reach = 1 << 60
+
 // Anchor describes accesses to the bytes from First to End past element i of an array that a launch is given.
 type Anchor struct {
 	Kind, Source int64 // where the array's address is

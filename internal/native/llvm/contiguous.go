@@ -194,7 +194,7 @@ func (a *access) storeRuns(starts []operand, runs []chunk) {
 // The locked instruction that ends a launch also completes such stores.
 func (a *access) stream(values, to operand) {
 	a.update(a.ctx("Streamed"), "add", long(int64(values.kind.lanes)*a.size))
-	misfit := a.with("and", a.binary("or", a.cast("ptrtoint", to, i64), a.get(a.ctx("Caching"))), cacheLine-1)
+	misfit := a.with("and", a.binary("or", a.toInteger(to), a.get(a.ctx("Caching"))), cacheLine-1)
 	a.ifElse(a.isSet(misfit), unknown, func() { a.store(values, to) }, func() {
 		// Volatile keeps LLVM from merging the two arms.
 		a.do("store volatile %s, %s, align %d, !nontemporal !{i32 1}", values, to, cacheLine)

@@ -17,13 +17,14 @@ func (g *generator) driver() {
 	g.begin("entry")
 	g.do("%%shared = load ptr, %s", fieldOf[abi.Region](g.function, g.ctx("Shared").address, "Host").address)
 	g.do("%%first = load ptr, %s", g.ctx("Frames").address)
-	if g.warp = firstWarp(); g.f.Strip > 0 {
+	g.warp = firstWarp()
+	if g.f.Strip > 0 {
 		g.driveStrips()
 	} else {
 		g.driveBlocks()
 	}
-	for label, status := range []abi.Status{abi.Done, abi.Suspended, abi.Failed} {
-		g.begin([]string{"done", "suspended", failed}[label])
+	for i, status := range []abi.Status{abi.Done, abi.Suspended, abi.Failed} {
+		g.begin([]string{"done", "suspended", failed}[i])
 		g.exit(status)
 	}
 	g.resumptions()

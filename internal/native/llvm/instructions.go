@@ -182,6 +182,8 @@ func (w *function) fromBits(mask operand) operand {
 	return w.test("slt", w.binary("shl", mask, toSign), 0)
 }
 
+func (w *function) toInteger(p operand) operand { return w.cast("ptrtoint", p, i64) }
+
 // offset adds bytes to a pointer.
 func (w *function) offset(p, bytes operand) operand { return w.indexed(p, 1, bytes) }
 

@@ -1,11 +1,13 @@
 package llvm
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/native/abi"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
@@ -84,11 +86,13 @@ func (s scattered) laneByLane() {
 		}
 	}
 	if one.uniform = nil; len(s.sites) > 1 {
-		one.elements = 1 // accesses that were merged fault each on its own line
+		one.elements = 1 // accesses that were merged fault each on its own line, in the program's order
 	}
-	for i, site := range s.sites {
+	order, merged := []int{0, 1, 2, 3}[:len(s.sites)], s.address.Merged
+	slices.SortFunc(order, func(x, y int) int { return cmp.Compare(merged[x].Instr, merged[y].Instr) })
+	for _, i := range order {
 		one.first = i
-		s.checkedLanes(one, s.region, site, s.mask, long(int64(i)*s.size))
+		s.checkedLanes(one, s.region, s.sites[i], s.mask, long(int64(i)*s.size))
 	}
 }
 
@@ -118,8 +122,6 @@ func (s scattered) hopefully() {
 	}, func() { s.call(scattered.laneByLane) })
 }
 
-func (w *function) toInteger(p operand) operand { return w.cast("ptrtoint", p, i64) }
-
 // places puts each lane at host + index*scale, with an unsigned index.
 type places struct {
 	host, index operand
@@ -130,9 +132,9 @@ type places struct {
 func (s scattered) byAddress(region bounds) (places, operand) {
 	index := s.onlyIn(s.mask, s.binary("sub", s.addresses(), region.start), 0)
 	last := s.with("sub", region.size, uint64(s.width()))
-	// Of numbers under 2^63, one is greater just when their difference is negative.
+	// Of numbers under 2^63, one is greater just when their difference is negative. In an empty region, so is last.
 	signs := s.binary("or", index, s.binary("sub", last, index))
-	ok := s.test("sge", s.reduceLanes(ir.Or, word(math.MaxUint32), signs), 0)
+	ok := s.test("sge", s.binary("or", s.reduceLanes(ir.Or, word(math.MaxUint32), signs), last), 0)
 	low := s.binary("or", s.base, region.start)
 	if !s.address.Aligned {
 		low = s.binary("or", s.reduceLanes(ir.Or, word(math.MaxUint32), index), region.start)
@@ -158,6 +160,7 @@ func (s scattered) byIndex(region bounds) (places, operand) {
 	furthest := s.resize(s.reduceLanes(ir.MaxU, word(math.MaxUint32), index), i64)
 	ok := s.compare("icmp sle", s.binary("add", furthest, least), greatest)
 	ok = s.binary("and", ok, s.compare("icmp sle", least, greatest))
+	ok = s.binary("and", ok, s.test("ult", s.with("add", relative, abi.Reach), 2*abi.Reach))
 	low := s.base
 	if !s.address.Aligned {
 		low = s.binary("or", s.binary("add", low, skipped), s.resize(s.reduceLanes(ir.Or, word(math.MaxUint32), s.with("mul", index, scale)), i64))

@@ -111,7 +111,7 @@ type Address struct {
 	Origin int // numbers the pointer that it seems to be an offset from
 	Region int // which of the kernel's cached regions to try
 
-	Aligned   bool   // its terms add only multiples of its width
+	Aligned   bool   // its terms add only multiples of its alignment
 	Bounded   bool   // whatever its terms are, each lane is inside static shared memory
 	Irregular bool   // it depends on what lanes have loaded, so they are seldom neighbours
 	Ahead     *Value // a scalar B64, if any: what lies this many bytes on will soon be loaded

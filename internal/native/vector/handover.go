@@ -10,9 +10,9 @@ import (
 // handover lists where native code must be able to give its block to the interpreter.
 //
 // Native code runs the earliest lanes of a warp until they catch up with the rest. That is wrong only when they wait
-// for those lanes instead: in a polling loop, or at a collective that the others will reach somewhere else.
+// for those lanes instead: in a polling loop, or at a collective that the others will reach somewhere else, or never.
 type handover struct {
-	unmatched map[ir.Point]bool // collectives that may lack lanes which are still to come
+	unmatched map[ir.Point]bool // collectives that may lack lanes which are still to come, or to end
 	holds     map[ir.Point]bool // polling loops that may be waiting for lanes which are held up behind them
 	resumes   map[ir.Point]bool // suspensions, at any of which another warp may be when one has to leave
 	waits     map[ir.Point]bool // the starts of blocks where the rest of a leaving warp may be
@@ -34,7 +34,8 @@ func planHandover(s *schedule) handover {
 			if v.Suspends() {
 				h.resumes[v.At] = true
 			}
-			if v.Op.Is(ir.Collective) && anyWaiting(meets) && !takesActiveLanes(v) {
+			// A barrier also waits for the lanes that go round it to end, and so for what they write.
+			if v.Op.Is(ir.Collective) && anyWaiting(meets) && !takesActiveLanes(v) || isBarrier(v) && anyWaiting(signals) {
 				h.unmatched[v.At] = true
 			}
 			if v.Op == ir.Yield && anyWaiting(signals) {
@@ -65,9 +66,11 @@ func takesActiveLanes(v *ssa.Value) bool {
 	return members != nil && members.Op == ir.ActiveMask && members.Block == v.Block
 }
 
+func isBarrier(v *ssa.Value) bool { return v.Op == ir.Barrier || v.Op == ir.BarrierArrive }
+
 // membersOf returns the members operand of a collective, or nil for a barrier, which takes every lane.
 func membersOf(v *ssa.Value) *ssa.Value {
-	if v.Op == ir.Barrier || v.Op == ir.BarrierArrive {
+	if isBarrier(v) {
 		return nil
 	}
 	return v.Args[len(v.Args)-1]

@@ -11,6 +11,9 @@ import (
 // maxMerged is the most bytes that one lane moves at once.
 const maxMerged = 16
 
+// maxOpenStores is the most stores that are compared with one another, to see that they may change places.
+const maxOpenStores = 256
+
 // mergeAccesses joins loads, or stores, of neighbouring elements whose lanes are apart, such as the fields of a
 // structure or the steps of an unrolled walk along a row. One wide access for each lane then does the work of several.
 func mergeAccesses(f *ssa.Func) {
@@ -44,6 +47,7 @@ type merger struct {
 	into    map[*ssa.Value]*ssa.Value // the merged access of each one that has been merged
 	results map[*ssa.Value][]*ssa.Value
 	left    map[*ssa.Value]int // how many parts of a merged store are still to come
+	held    []*ssa.Value       // stores that wait for their parts, or behind one that does
 }
 
 // source is all of an address but its constant offset.
@@ -73,7 +77,8 @@ func (m *merger) sourceOf(v *ssa.Value) (key source, mergeable bool) {
 
 // adds reports whether a store is to another element beside the open ones.
 func (m *merger) adds(key source, store *ssa.Value) bool {
-	return len(m.open[key]) > 0 && !slices.ContainsFunc(m.open[key], func(other *ssa.Value) bool {
+	open := m.open[key]
+	return len(open) > 0 && len(open) < maxOpenStores && !slices.ContainsFunc(open, func(other *ssa.Value) bool {
 		gap := other.Address.Offset - store.Address.Offset
 		return max(gap, -gap) < int64(key.size)
 	})
@@ -117,15 +122,24 @@ func (m *merger) merge(parts []*ssa.Value) {
 	}
 }
 
+// placeStore notes one part of a store. Stores keep the order of their first parts, so that a bad pointer faults on
+// the line that first uses it.
+func (m *merger) placeStore(b *ssa.Block, store *ssa.Value) {
+	if m.left[store]--; !slices.Contains(m.held, store) {
+		m.held = append(m.held, store)
+	}
+	for ; len(m.held) > 0 && m.left[m.held[0]] <= 0; m.held = m.held[1:] {
+		b.Append(m.held[0])
+	}
+}
+
 func (m *merger) rebuild(b *ssa.Block) {
 	old := b.Values
 	b.Values = nil
 	for _, v := range old {
 		switch wide := m.into[v]; {
-		case wide != nil && v.Op == ir.Store:
-			if m.left[wide]--; m.left[wide] == 0 {
-				b.Append(wide)
-			}
+		case v.Op == ir.Store:
+			m.placeStore(b, cmp.Or(wide, v))
 		case wide != nil && m.results[wide] == nil:
 			b.Append(wide)
 			for i := range wide.Address.Merged {

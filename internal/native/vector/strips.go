@@ -18,7 +18,8 @@ const longStrip = 4096
 // inStrips scalarises a kernel to run in strips, or returns nil if it cannot or should not.
 func inStrips(kernel *ir.Func, plan ssa.Plan) *analysis {
 	width := int(plan.Shape.X)
-	if width%simt.WarpSize == 0 && plan.Shape.Count() == uint64(width) || !plan.Interleaved || anyInstr(kernel, knowsItsBlock) {
+	if width%simt.WarpSize == 0 && plan.Shape.Count() == uint64(width) || !plan.Interleaved ||
+		anyInstr(kernel, knowsItsBlock) || exposes(kernel, ir.Shared) {
 		return nil
 	}
 	short := simt.WarpSize >> min(bits.TrailingZeros(uint(width)), 5) // the fewest blocks that fill their warps

@@ -6,6 +6,8 @@
 package vector
 
 import (
+	"slices"
+
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 	"github.com/heddle-gpu/heddle/internal/simt"
@@ -13,7 +15,7 @@ import (
 
 // Vectorise returns the linear form of a normalised kernel, for blocks of one shape.
 func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
-	plan := ssa.Plan{Shape: shape, Interleaved: !exposesLocalMemory(kernel)}
+	plan := ssa.Plan{Shape: shape, Interleaved: !exposes(kernel, ir.Local)}
 	var exits handover
 	facts := inStrips(kernel, plan)
 	if facts == nil {
@@ -54,14 +56,10 @@ func inBlocks(kernel *ir.Func, plan ssa.Plan) (*analysis, handover) {
 	return facts, exits
 }
 
-// exposesLocalMemory reports whether a kernel makes generic addresses of its local memory.
-func exposesLocalMemory(kernel *ir.Func) bool {
-	for _, v := range kernel.Values {
-		if v.Const && simt.SpaceOf(v.Bits) == ir.Local {
-			return true
-		}
-	}
-	return false
+// exposes reports whether a kernel makes generic addresses of a space. That takes the address of the space's window,
+// which stays among the kernel's constants even once it has been folded into another.
+func exposes(kernel *ir.Func, space ir.Space) bool {
+	return slices.ContainsFunc(kernel.Values, func(v ir.ValueInfo) bool { return v.Const && simt.SpaceOf(v.Bits) == space })
 }
 
 // contains reports whether any value of some blocks matches.

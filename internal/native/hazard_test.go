@@ -1,0 +1,99 @@
+package native
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/heddle-gpu/heddle/internal/enginetest"
+	"github.com/heddle-gpu/heddle/internal/interp"
+	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/simt"
+)
+
+// sameEnd checks that both engines leave the same memory, or else the same fault at the same operation.
+func sameEnd(t *testing.T, text string, blocks uint32, shape simt.Dim3, params ...uint64) (fault error) {
+	t.Helper()
+	f := kernelOf(t, strings.ReplaceAll(text, ";", "\n"))
+	for _, b := range f.Blocks {
+		for i := range b.Instrs {
+			b.Instrs[i].Origin, f.Origins = int32(len(f.Origins)), append(f.Origins, ir.Origin{PTXLine: len(f.Origins) + 1})
+		}
+	}
+	c := &enginetest.Case{Func: f, Grid: row(blocks), Block: shape, Buffers: []enginetest.Buffer{{Address: origin, Data: make([]byte, 4096)}}}
+	for _, bits := range params {
+		c.AddParam(8, bits)
+	}
+	want, fault := enginetest.Run(interp.New(f), c)
+	got, err := enginetest.Run(compileFor(t, f, shape), c)
+	if err == nil && fault == nil {
+		err = c.Diff(got, want)
+	}
+	if fmt.Sprint(err) != fmt.Sprint(fault) {
+		t.Errorf("\n got %v\nwant %v", err, fault)
+	}
+	return fault
+}
+
+func TestOnChipMemoryStaysPrivateBehindGenericAddresses(t *testing.T) {
+	const start = `func "k" shared=64 local=16 align=4; b0:; %bx = special.blockx; %tx = special.threadx; %left = mul %bx, 16; %i = add %left, %tx
+		%wide = zext %i; %offset = mul %wide, 4:b64; %array = symbol.0; %out = add %array, %offset; `
+	for _, body := range []string{
+		fmt.Sprintf("%%own = and %%offset, 63:b64; %%p = add %%own, %d:b64; store.generic.4 %%p, %%i", ir.SharedWindow),
+		fmt.Sprintf("%%p = move %d:b64; store.local.4 4, %%i", ir.LocalWindow+4),
+	} {
+		if fault := sameEnd(t, start+body+"; %v = load.generic.4 %p; store.global.4 %out, %v; exit", 4, row(16)); fault != nil {
+			t.Error(fault)
+		}
+	}
+}
+
+// The threads that end are whole warps of the first shape, but not once its rows are padded.
+func TestABarrierWaitsForWhatEndingThreadsStore(t *testing.T) {
+	const text = `func "k" shared=512; b0:; %tx = special.threadx; %ty = special.thready; %above = mul %ty, 24; %t = add %above, %tx
+		%own = mul %t, 4; %stays = ltu %t, LIMIT; branch %stays, meet, end
+		meet:; barrier; %v = load.shared.4 %own, offset=160; %offset = zext %own; %array = symbol.0; %out = add %array, %offset
+		store.global.4 %out, %v; jump end
+		end:; store.shared.4 %own, %t; exit`
+	for limit, shape := range map[string]simt.Dim3{"32": {X: 24, Y: 4, Z: 1}, "40": row(96)} {
+		if fault := sameEnd(t, strings.Replace(text, "LIMIT", limit, 1), 1, shape); fault != nil {
+			t.Error(fault)
+		}
+	}
+}
+
+func TestMergedAccessesFaultInTheProgramsOrder(t *testing.T) {
+	for _, access := range []string{"store.global.4 %p, %tx", "%v = load.global.4 %p"} {
+		for _, offsets := range [][]int{{8, 4, 0}, {0, 32, 4}, {36, 0, 4, 32}} {
+			text := "%tx = special.threadx; %wide = zext %tx; %p = mul %wide, 64:b64; "
+			for _, offset := range offsets {
+				text += fmt.Sprintf("%s, offset=%d; ", access, offset)
+			}
+			if sameEnd(t, text+"exit", 1, row(32)) == nil {
+				t.Error("a null pointer was allowed")
+			}
+		}
+	}
+}
+
+// The arithmetic of a bounds test must not wrap round into the region.
+func TestAddressesHalfTheSpaceAwayFault(t *testing.T) {
+	const start = `func "k" params=8; b0:; %array = load.param.8 0; %tx = special.threadx; %bx = special.blockx; `
+	for name, c := range map[string]struct {
+		body  string
+		array uint64
+	}{
+		"scattered": {"%i = reverse %tx; %wide = zext %i; %p = add %array, %wide; store.global.1 %p, 1", 1 << 63},
+		"merged": {`%i = xor %tx, %bx; %wide = zext %i; %odd = and %wide, 1:b64; %far = mul %odd, 4:b64; %p = add %array, %far
+			store.global.4 %p, 1; store.global.4 %p, 1, offset=4; store.global.4 %p, 1, offset=8; store.global.4 %p, 1, offset=12`, 1<<63 - 8},
+		"anchored": {fmt.Sprintf(`%%wide = zext %%bx; %%p = add %%array, %%wide; store.global.1 %%p, 1
+			store.global.1 %%p, 1, offset=%d`, math.MaxInt64), origin + 64},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if sameEnd(t, start+c.body+"; exit", 128, row(32), c.array) == nil {
+				t.Error("it was allowed")
+			}
+		})
+	}
+}
