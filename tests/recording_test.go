@@ -96,6 +96,11 @@ func TestAGPUThatWouldAnswerOtherwiseIsRefused(t *testing.T) {
 	simulate(t, "--set", "block.max_threads=64", "--replay", plain).mentions("a launch is refused").exits(125)
 }
 
+func TestAtomicsBetweenHostAndKernelAreAnError(t *testing.T) {
+	t.Parallel()
+	heddle(t, "--record", newRecording(t), recordedProgram(t), "conflict").exits(0).says("same bytes at the same time")
+}
+
 func TestChildProcessesShareARecording(t *testing.T) {
 	t.Parallel()
 	file := newRecording(t)

@@ -29,9 +29,12 @@ type knowledge struct {
 type mark struct {
 	queue  *Queue
 	number uint64
-	// Once it is over, so are the commands up to this number that it follows. Those between may be of other threads.
-	implies uint64
+	reach
 }
+
+// reach says what else is over once a command is: those that it follows, up to these numbers. They fall short of its own
+// if other threads submitted meanwhile, whose commands may have come after it.
+type reach struct{ ownQueue, otherQueues uint64 }
 
 // edge says that one command waits for another.
 type edge struct{ waiter, awaited mark }
@@ -46,7 +49,7 @@ type duty struct {
 type level struct {
 	known    uint64
 	blocking uint64 // of a device: for its blocking queues
-	latest   uint64 // of a queue: what its last command implies
+	last     mark   // of a queue
 }
 
 func (m mark) known() bool {
@@ -80,11 +83,14 @@ func (k *knowledge) submitted(q *Queue, c Command, before uint64, known func()) 
 		return mark{}
 	}
 	k.last++
-	m := mark{q, k.last, before}
+	m := mark{q, k.last, reach{before, before}}
 	if before+1 == k.last {
-		m.implies = k.last
+		m.otherQueues = k.last
 	}
-	q.level.latest = max(q.level.latest, m.implies)
+	if q.level.last.number <= before {
+		m.ownQueue = k.last
+	}
+	q.level.last = m
 	if known != nil {
 		k.duties = append(k.duties, duty{m, known})
 	}
@@ -129,7 +135,7 @@ func (k *knowledge) learn(raise func()) {
 	raise()
 	for _, e := range slices.Backward(k.edges) {
 		if e.waiter.known() {
-			e.awaited.queue.raise(e.awaited.implies)
+			e.awaited.queue.raise(e.awaited.reach)
 		}
 	}
 	k.edges = slices.DeleteFunc(k.edges, func(e edge) bool { return e.waiter.known() || e.awaited.known() })
@@ -146,13 +152,13 @@ func (k *knowledge) learn(raise func()) {
 	}
 }
 
-// raise says that q's commands are over, up to a number.
-func (q *Queue) raise(number uint64) {
+// raise says that a command of q is over.
+func (q *Queue) raise(r reach) {
 	d := q.device
-	if q.level.known = max(q.level.known, number); q == d.legacy {
-		d.level.blocking = max(d.level.blocking, number)
+	if q.level.known = max(q.level.known, r.ownQueue); q == d.legacy {
+		d.level.blocking = max(d.level.blocking, r.otherQueues)
 	} else if q.blocking {
-		d.legacy.level.known = max(d.legacy.level.known, number)
+		d.legacy.level.known = max(d.legacy.level.known, r.otherQueues)
 	}
 }
 
@@ -162,7 +168,7 @@ func (k *knowledge) submit(q *Queue, c Command, wait bool) (err error) {
 	var known func()
 	defer func(before uint64) { // also after a panic on a bad pointer
 		if m := k.submitted(q, entered, before, known); wait && entered != nil {
-			k.learn(func() { q.raise(m.implies) })
+			k.learn(func() { q.raise(m.reach) })
 		}
 	}(k.enter())
 	switch _, frees := c.(Free); {
@@ -186,10 +192,13 @@ func (k *knowledge) submit(q *Queue, c Command, wait bool) (err error) {
 // sawQueue follows a wait for q that began at a position.
 func (k *knowledge) sawQueue(q *Queue, position uint64) {
 	k.learn(func() {
-		if q != q.device.legacy {
-			position = min(position, q.level.latest)
+		r := reach{position, position}
+		if last := q.level.last; q != q.device.legacy && last.number <= position {
+			r.otherQueues = last.otherQueues
+		} else if q != q.device.legacy {
+			r.otherQueues = 0
 		}
-		q.raise(position)
+		q.raise(r)
 	})
 }
 
@@ -200,7 +209,7 @@ func (k *knowledge) sawDevice(d *Device, position uint64) {
 func (k *knowledge) sawEvent(e *Event) {
 	k.learn(func() {
 		if e.seen = true; e.mark.queue != nil {
-			e.mark.queue.raise(e.mark.implies)
+			e.mark.queue.raise(e.mark.reach)
 		}
 	})
 }

@@ -35,7 +35,8 @@ var (
 func header() []byte { return binary.LittleEndian.AppendUint32([]byte(magic), Format) }
 
 func newCompressor(to io.Writer) *zstd.Encoder {
-	z, _ := zstd.NewWriter(to, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1)) // the options are valid
+	z, _ := zstd.NewWriter(to, // the options are valid
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithAllLitEntropyCompression(true))
 	return z
 }
 

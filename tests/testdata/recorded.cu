@@ -135,6 +135,21 @@ CASE(overrun) {
   OK(cudaDeviceSynchronize());
 }
 
+__global__ void keep_adding(volatile int *x) {
+  while (!x[1]) atomicAdd_system((int *)x, 3);
+}
+
+// Host and kernel add to one word until the device fails, which it does only where the two have separate copies.
+CASE(conflict) {
+  int *x = pinned<int>(2);
+  keep_adding<<<1, 1>>>(x);
+  cudaError_t e;
+  do __sync_fetch_and_add(x, 1);
+  while ((e = cudaStreamQuery(0)) == cudaErrorNotReady);
+  x[1] = 1;
+  EQUAL(e, cudaErrorNotSupported);
+}
+
 CASE(crash) {
   case_plain();
   raise(SIGKILL);

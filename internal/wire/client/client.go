@@ -37,27 +37,26 @@ type Client struct {
 	opened         time.Time // by the clock of the session, if that is the real one
 
 	// mu guards the rest. Messages are sent, and replies handled, under it.
-	mu         sync.Mutex
-	changed    sync.Cond
-	pumping    bool // a goroutine is in link.receive
-	lost       error
-	lastID     uint64 // of requests, and of all that the client numbers
-	completed  map[uint64]*pb.Completion
-	now        time.Duration // simulated, as last heard
-	waiting    int           // threads in waits and polls
-	busy       bool          // work may be using memory
-	ticking    bool
-	conflicted bool
-	unheard    int              // submits since one that was waited for
-	failures   map[string]error // what events were failed with, by message
-	faults     map[uint64]error // by serial number
-	late       error            // of a copy that ended while nobody waited
-	facts      map[*device.Device]*pb.Facts
-	staging    *memory.Staging
-	copies     copies
-	mirrors    mirrors
-	callbacks  callbacks
-	log        *log // nil unless recording
+	mu        sync.Mutex
+	changed   sync.Cond
+	pumping   bool // a goroutine is in link.receive
+	lost      error
+	lastID    uint64 // of requests, and of all that the client numbers
+	completed map[uint64]*pb.Completion
+	now       time.Duration // simulated, as last heard
+	waiting   int           // threads in waits and polls
+	busy      bool          // work may be using memory
+	ticking   bool
+	unheard   int              // submits since one that was waited for
+	failures  map[string]error // what events were failed with, by message
+	faults    map[uint64]error // by serial number
+	late      error            // of a copy that ended while nobody waited
+	facts     map[*device.Device]*pb.Facts
+	staging   *memory.Staging
+	copies    copies
+	mirrors   mirrors
+	callbacks callbacks
+	log       *log // nil unless recording
 
 	garbage struct {
 		sync.Mutex

@@ -145,19 +145,19 @@ func (c *Client) compare(data, shadow, other, mask []byte) (count int) {
 	return count
 }
 
+// conflict fails the devices, since one side's change is lost.
 func (c *Client) conflict() {
-	if !c.conflicted {
-		c.conflicted = true
-		c.log.note(pb.Note_NOTE_CONFLICT)
-		c.logf("the host and a kernel changed the same bytes at the same time, and one change is lost: %s", c.conflictAdvice())
+	if c.devices()[0].Err() != nil {
+		return
 	}
-}
-
-func (c *Client) conflictAdvice() string {
-	if c.log != nil {
-		return "atomics between the two cannot be recorded"
+	text := "the host and a kernel changed the same bytes at the same time, which is not supported "
+	if c.log.note(pb.Note_NOTE_CONFLICT); c.log != nil {
+		text += "while recording"
+	} else {
+		text += "in registered memory with --connect: use managed or pinned memory"
 	}
-	return "with --connect, atomics between the two need managed or pinned memory, not registered memory"
+	c.logf("%s", text)
+	c.failAll(wire.DecodeError(&pb.Error{Code: pb.Code_CODE_NOT_SUPPORTED, Message: text}))
 }
 
 // push gives the session what the program has written.

@@ -106,7 +106,8 @@ func (c *Client) WaitQueue(q *device.Queue, mode device.WaitMode) (bool, error) 
 	defer c.lock().unlock()
 	ordinal, number := c.queue(q)
 	done, err := c.wait(waitRequest(ordinal, &pb.Wait{Target: &pb.Wait_Queue{Queue: number}, Mode: pb.Wait_Mode(mode)}))
-	return !done.Pending, cmp.Or(err, q.Device().Err())
+	err = cmp.Or(err, q.Device().Err())
+	return !done.Pending || err != nil, err
 }
 
 // WaitEvent implements device.Remote.
