@@ -116,7 +116,8 @@ func (a *access) prefetchIndexed(p operand) {
 	array := a.address.Indexes
 	for i := 0; array.Source != ir.Invalid && i < a.elements; i++ {
 		index := a.load(scalar(i32), a.offset(p, long(lookahead+int64(i)*a.size)))
-		start := a.cast("inttoptr", a.compute(&ssa.Value{Op: array.Source, Type: ir.B64, Aux: array.Aux}), pointer)
+		list := a.boundsOf(a.space, a.region()) // whose host address is as far from its device address as the array's
+		start := a.offset(list.host, a.binary("sub", a.compute(&ssa.Value{Op: array.Source, Type: ir.B64, Aux: array.Aux}), list.start))
 		a.prefetchLine(a.offset(start, a.with("mul", a.integerOp(array.Extend, index, index, nil), array.Scale)), toRead)
 	}
 }
