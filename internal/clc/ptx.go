@@ -8,11 +8,13 @@ import (
 	"unsafe"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/heddle-gpu/heddle/internal/lower"
 )
 
 // The names that the library's assembly uses, and that only the PTX declares.
 const (
-	rangeName   = "__heddle_range"
+	rangeName   = lower.RangeParam
 	scratchName = "__heddle_scratch" // a word for each sub-group, for the work-group functions
 )
 
