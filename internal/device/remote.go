@@ -209,9 +209,6 @@ func (q *Queue) forward(c Command, wait bool) (known func(), err error) {
 		if _, err := s.remote.Submit(q, nil, true); err != nil {
 			return nil, err
 		}
-		if e := copied.Extent; copied.Dst.Host == nil && e.Height == 1 && e.Depth == 1 {
-			s.space.WillWrite(copied.Dst.Addr, e.Width)
-		}
 		return nil, cmp.Or(q.run(c), q.device.Err())
 	}
 	return s.remote.Submit(q, c, wait)

@@ -108,6 +108,9 @@ func (d *Device) newTransfer(dst Place, e Extent) (t *transfer, err error) {
 			err = d.system.space.CheckWritable(dst.Addr, uint64(len(t.dst.bytes)))
 		}
 		t.size = e.Width * e.Height * e.Depth
+		if err == nil && t.dst.dense(e) {
+			d.system.space.WillWrite(t.dst.addr, t.size)
+		}
 		share := t.size / uint64(4*d.system.cores.count)
 		t.chunk = min(max(uint64(1)<<bits.Len64(share), minChunk), maxChunk)
 	}

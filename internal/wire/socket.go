@@ -54,8 +54,7 @@ func (s *Socket) try(call uintptr, p []byte) (n int, err error) {
 	return n, err
 }
 
-// spin reports whether something comes soon. After failures it tries ever more seldom, since the peer may be waiting
-// for this very core.
+// spin reports whether something comes soon. After failures it tries ever more seldom.
 func (s *Socket) spin() bool {
 	const mostRests = 64
 	if s.rests > 0 || runtime.NumCPU() == 1 {
@@ -67,6 +66,7 @@ func (s *Socket) spin() bool {
 			s.penalty /= 2
 			return true
 		}
+		_, _ = unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) // the peer may be waiting for this very core
 	}
 	s.rests, s.penalty = s.penalty, min(2*s.penalty+1, mostRests)
 	return false
