@@ -10,13 +10,13 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-gpu/heddle/internal/api/settings"
 	"github.com/heddle-gpu/heddle/internal/gpu"
 	"github.com/heddle-gpu/heddle/internal/recording"
+	"github.com/heddle-gpu/heddle/internal/simt"
 	"github.com/heddle-gpu/heddle/internal/wire"
 )
 
@@ -130,12 +130,7 @@ func (s *source) admit(model *gpu.Model) error {
 // printable joins lines that quote a recording, and leaves out what would control a terminal.
 func printable(lines []string) string {
 	for i, line := range lines {
-		lines[i] = strings.Map(func(r rune) rune {
-			if unicode.IsControl(r) {
-				return unicode.ReplacementChar
-			}
-			return r
-		}, line)
+		lines[i] = simt.Printable(line)
 	}
 	return strings.Join(lines, "\n  ")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 )
@@ -95,4 +96,14 @@ func ranges(noun string, mask uint32) string {
 		noun += "s"
 	}
 	return noun + " " + strings.Join(runs, ",")
+}
+
+// Printable keeps a user's text from steering the terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
 }

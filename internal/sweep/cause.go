@@ -7,9 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // ending says how a run that did not succeed came to its end.
@@ -51,21 +52,11 @@ func lastWords(path string) string {
 		starts := func(prefix string) bool { return strings.HasPrefix(line, prefix) }
 		inTable = starts("KERNEL LAUNCHES") || inTable && !starts("heddle: ")
 		if !inTable && line != "" && !slices.ContainsFunc(routine, starts) {
-			lines = append(lines, fmt.Sprintf("%.*s", longest, printable(strings.TrimPrefix(line, "heddle: "))))
+			lines = append(lines, fmt.Sprintf("%.*s", longest, simt.Printable(strings.TrimPrefix(line, "heddle: "))))
 		}
 	}
 	if len(lines) == 0 {
 		return ""
 	}
 	return ": " + strings.Join(lines[max(0, len(lines)-mostLines):], " | ")
-}
-
-// printable keeps a user's text from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(c rune) rune {
-		if unicode.IsControl(c) {
-			return '?'
-		}
-		return c
-	}, text)
 }

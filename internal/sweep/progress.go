@@ -8,6 +8,8 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/progress"
 	"golang.org/x/term"
+
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // meter shows how far the points have come: as a bar on a terminal, and elsewhere as a line for each.
@@ -41,9 +43,9 @@ func newMeter(out *os.File, total int) *meter {
 
 func (m *meter) say(text string) {
 	if m.bar != nil {
-		m.bar.Log("heddle: %s", printable(text))
+		m.bar.Log("heddle: %s", simt.Printable(text))
 	} else {
-		_, _ = fmt.Fprintln(m.out, "heddle:", printable(text))
+		_, _ = fmt.Fprintln(m.out, "heddle:", simt.Printable(text))
 	}
 }
 

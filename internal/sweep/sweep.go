@@ -14,6 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/heddle-gpu/heddle/internal/simt"
 	"github.com/heddle-gpu/heddle/internal/sweep/index"
 	"github.com/heddle-gpu/heddle/internal/sweep/slurm"
 	"github.com/heddle-gpu/heddle/internal/sweep/watch"
@@ -79,7 +80,7 @@ func Run(ctx context.Context, plan *Plan, o Options) error {
 }
 
 func (s *sweep) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(s.Log, "heddle:", printable(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(s.Log, "heddle:", simt.Printable(fmt.Sprintf(format, args...)))
 }
 
 func (s *sweep) judge() *judge { return &judge{s.folder, s.plan, map[string]*evidence{}} }
