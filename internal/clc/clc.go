@@ -127,7 +127,8 @@ func (c *Compiler) Link(objects []*Object) (*Executable, error) {
 
 // translate returns the module of a program's source, and clang's warnings.
 func (c *Compiler) translate(source string, flags []string) (module, log string, err error) {
-	source = fmt.Sprintf("#line 1 %q\n%s", SourceName, strings.TrimPrefix(source, "\ufeff"))
+	const constantNaN = "#undef NAN\n#define NAN __builtin_nanf(\"0x3fffff\")\n" // clang's own cannot initialise a variable
+	source = fmt.Sprintf("%s#line 1 %q\n%s", constantNaN, SourceName, strings.TrimPrefix(source, "\ufeff"))
 	return c.run(source, slices.Concat(languageFlags(), []string{
 		"-cl-std=CL1.2", "-cl-kernel-arg-info", "-gline-directives-only", "-fdebug-compilation-dir=.",
 	}, flags))

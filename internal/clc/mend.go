@@ -2,6 +2,8 @@ package clc
 
 import (
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 )
 
@@ -16,6 +18,10 @@ func mend(line string) string {
 		return wrapRotation(line)
 	case strings.HasPrefix(line, ".") && strings.Contains(line, " .b8 "):
 		return padVariable(line)
+	case strings.HasPrefix(line, ".") && strings.Contains(line, " .b16 ") && strings.Contains(line, " = 0d"):
+		return narrowInitialiser(line)
+	case strings.HasPrefix(line, "\tcvta.shared.u64") || strings.HasPrefix(line, "\tcvta.to.shared.u64"):
+		return keepNull(line)
 	}
 	return line
 }
@@ -48,4 +54,28 @@ func padVariable(line string) string {
 		return line
 	}
 	return fmt.Sprint(head, "[", alignment, rest[strings.Index(rest, "]"):])
+}
+
+// narrowInitialiser gives a half its own bits, where LLVM writes those of the equal double.
+func narrowInitialiser(line string) string {
+	head, digits, _ := strings.Cut(strings.TrimSuffix(line, ";\n"), " = 0d")
+	bits, err := strconv.ParseUint(digits, 16, 64)
+	if err != nil {
+		return line
+	}
+	magnitude := min(bits>>52&0x7ff-(1023-15), 31)<<10 | bits>>42&0x3ff
+	if x := math.Abs(math.Float64frombits(bits)); x < 0x1p-14 {
+		magnitude = uint64(x * 0x1p24)
+	}
+	return fmt.Sprintf("%s = %d;\n", head, bits>>63<<15|magnitude)
+}
+
+// keepNull has NULL stay NULL between the local and the generic space. To PTX, the local address 0 is like any other.
+func keepNull(line string) string {
+	words := strings.Fields(strings.NewReplacer(",", " ", ";", " ").Replace(line))
+	if len(words) != 3 || !strings.HasPrefix(words[2], "%") {
+		return line
+	}
+	return fmt.Sprintf("\t{ .reg .pred %%isNull; setp.eq.u64 %%isNull, %[3]s, 0; %[1]s %[2]s, %[3]s; selp.u64 %[2]s, 0, %[2]s, %%isNull; }\n",
+		words[0], words[1], words[2])
 }

@@ -1,6 +1,7 @@
 package clc
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -45,6 +46,8 @@ func prepareModule(module string) string {
 			inlined = append(inlined, current)
 		case strings.Contains(line, "...) @printf("):
 			lines[i] = printer.rewrite(line)
+		case strings.Contains(line, " = addrspacecast "):
+			lines[i] = hideNarrowing(line)
 		case strings.Contains(line, "call "):
 			for _, rest := range strings.Split(line, "@")[1:] {
 				callee := named(symbolIn("@" + rest))
@@ -61,6 +64,35 @@ func prepareModule(module string) string {
 		}
 	}
 	return strings.Join(lines, "\n") + printer.definitions()
+}
+
+// hideNarrowing turns a cast of a generic pointer to a global or local one into assembly. LLVM would otherwise join it
+// with a cast from the other space, and then refuse the result, even on a path that is never taken.
+func hideNarrowing(cast string) string {
+	result, rest, _ := strings.Cut(cast, " = addrspacecast ")
+	cut := strings.LastIndex(rest, " to ")
+	if cut < 0 {
+		return cast
+	}
+	operand := rest[:cut]
+	target, location, _ := strings.Cut(rest[cut+len(" to "):], ", !")
+	space, narrows := map[string]string{"1": "global", "3": "shared"}[spaceOf(target)]
+	if !narrows || spaceOf(leadingType(operand)) != "" {
+		return cast
+	}
+	if location != "" {
+		location = ", !" + location
+	}
+	return fmt.Sprintf(`%s = call %s asm "cvta.to.%s.u64 $0, $1;", "=l,l"(%s) nounwind readnone willreturn%s`, result, target, space, operand, location)
+}
+
+// spaceOf returns the number of the address space of a type of pointer, or nothing for the generic one.
+func spaceOf(pointer string) string {
+	rest, ok := strings.CutSuffix(strings.TrimSuffix(pointer, "*"), ")")
+	if !ok {
+		return ""
+	}
+	return rest[strings.LastIndex(rest, "(")+1:]
 }
 
 func makeInternal(definition string) string {

@@ -58,6 +58,27 @@ CASE(exact_functions) {
     EXPECT(!atomic_compare_exchange_strong(&total, &seen, 1) && seen == 1L << 40 && atomic_fetch_sub(&total, 1) == seen && atomic_load(&total) == seen - 1);)");
 }
 
+CASE(generic_pointers) {
+  Session().expect(R"(
+    local int own;
+    local int *volatile no_local = NULL, *volatile some_local = &own;
+    global int *volatile no_global = NULL;
+    int *none = no_local, *some = some_local, *volatile unknown = NULL;
+    EXPECT(none == NULL && no_global == none && no_local == none && (local int *)unknown == NULL);
+    EXPECT(some != NULL && some_local == some && out != some && some_local != (int *)out);
+    *(local int *)some = 5, *(global int *)(int *)out = 0;
+    EXPECT(own == 5);)");
+}
+
+CASE(initialisers) {
+  Session().expect(R"(
+    static global half plain = 1.5h, tiny = -0x1p-24h, none = -0.h, endless = INFINITY, undefined = NAN;
+    static global float single = NAN;
+    if (zero) plain = tiny = none = endless = undefined = single = 0;
+    EXPECT(as_ushort(plain) == 0x3e00 && as_ushort(tiny) == 0x8001 && as_ushort(none) == 0x8000 && as_ushort(endless) == 0x7c00);
+    EXPECT(isnan(undefined) && isnan(single));)");
+}
+
 typedef long double Real;
 struct Function { const char *call; Real (*reference)(Real x, Real y); double ulps; };
 #define FUNCTION(call, ulps) {#call, [](Real x, Real y) { return (Real)std::call; }, ulps}
