@@ -39,10 +39,7 @@ func TestStressGrowth(t *testing.T) {
 	const most = 30 // a square would be 100
 	for c := range strings.FieldsSeq(heddle(t, static12.program(t, "stress.cu")).passes().stdout) {
 		t.Run(c, func(t *testing.T) {
-			usual := 5000
-			if c == "streams" { // each command looks through the streams that have work
-				usual = 500
-			}
+			const usual = 5000
 			_, small, smallKiB := stress(t, c, usual)
 			_, large, largeKiB := stress(t, c, 10*usual)
 			t.Logf("%v and %v; %d and %d KiB", small, large, smallKiB, largeKiB)

@@ -27,9 +27,9 @@ func (s *System) await(t ticket, deadline time.Duration) {
 	}
 	c := &s.cores
 	for !t.done() && (deadline == forever || s.now() < deadline) {
-		if i := c.indexOf(t.queue.head); i >= 0 && c.seats > 0 && c.ready[i].wanted() > 0 {
+		if head := &t.queue.head.ready; head.task != nil && c.seats > 0 && head.wanted() > 0 {
 			// A task that lasts may be waiting for another, which only a worker would run.
-			if over := s.turn(i); over || len(c.ready) == 1 {
+			if over := s.turn(head); over || c.ready.only() != nil {
 				continue
 			}
 		} else if s.spin(t.queue) {

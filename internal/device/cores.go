@@ -33,7 +33,7 @@ type cores struct {
 	count       int
 	seats       int // free ones
 	maxWatchers int
-	ready       []readyTask // the started tasks; the next to get a turn is first
+	ready       readyLine
 	lastID      uint64
 
 	workers  int // goroutines made so far
@@ -51,12 +51,6 @@ type cores struct {
 	_        [64]byte
 }
 
-type readyTask struct {
-	task
-	op *op
-	id uint64
-}
-
 func (c *cores) init(count int) {
 	c.count, c.seats = count, count
 	c.wake = make(chan struct{}, count)
@@ -67,35 +61,27 @@ func (c *cores) init(count int) {
 // add makes a task ready. Whoever caused that must then advertise, or take a turn.
 func (c *cores) add(o *op, t task) {
 	c.lastID++
-	c.ready = append(c.ready, readyTask{t, o, c.lastID})
+	o.ready = readyTask{task: t, op: o, id: c.lastID}
+	c.ready.push(&o.ready)
 	c.activity.Store(c.lastID)
 }
 
-// next returns the index of the first task that a thread could work on now, or -1.
-func (c *cores) next() int {
-	for i := 0; i < len(c.ready) && c.seats > 0; i++ {
-		if c.ready[i].wanted() > 0 {
-			return i
+// next returns the first task that a thread could work on now, or nil.
+func (c *cores) next() *readyTask {
+	for t := c.ready.first; t != nil && c.seats > 0; t = t.after {
+		if t.wanted() > 0 {
+			return t
 		}
 	}
-	return -1
-}
-
-func (c *cores) indexOf(o *op) int {
-	for i := range c.ready {
-		if c.ready[i].op == o {
-			return i
-		}
-	}
-	return -1
+	return nil
 }
 
 // advertise makes sure that work which could start is seen by some thread.
 func (s *System) advertise() {
 	c := &s.cores
 	var offer uint64
-	if i := c.next(); i >= 0 {
-		offer = c.ready[i].id
+	if t := c.next(); t != nil {
+		offer = t.id
 		s.rouse(1)
 	}
 	if c.offer.Load() != offer {
@@ -120,19 +106,20 @@ func (s *System) rouse(n int) {
 	}
 }
 
-// turn gives the caller a seat and a turn at the ready task i, which goes to the back of the line.
-func (s *System) turn(i int) (over bool) {
+// turn gives the caller a seat and a turn at a ready task, which goes to the back of the line.
+func (s *System) turn(t *readyTask) (over bool) {
 	c := &s.cores
-	t := c.ready[i]
-	copy(c.ready[i:], c.ready[i+1:])
-	c.ready[len(c.ready)-1] = t
+	c.ready.remove(t)
+	c.ready.push(t)
 	c.seats--
 	over, err := t.work()
 	c.seats++
 	if over {
-		c.ready = remove(c.ready, t)
+		c.ready.remove(t)
+		g, isGrid := t.task.(*grid)
+		t.task = nil
 		s.end(t.op, err)
-		if g, ok := t.task.(*grid); ok && !g.stopping() { // System.Halt still has a use for a stopped one
+		if isGrid && !g.stopping() { // System.Halt still has a use for a stopped one
 			g.queue.device.spareGrids.Put(g)
 		}
 	}
@@ -185,10 +172,10 @@ func (s *System) worker() {
 
 func (s *System) workWhilePossible() (worked bool) {
 	c := &s.cores
-	for i := c.next(); i >= 0; i = c.next() {
+	for t := c.next(); t != nil; t = c.next() {
 		// Work that reaches a worker is seldom tiny, so it calls all the help that it could use.
-		s.rouse(min(c.ready[i].wanted(), c.seats) - 1)
-		s.turn(i)
+		s.rouse(min(t.wanted(), c.seats) - 1)
+		s.turn(t)
 		worked = true
 	}
 	s.advertise()

@@ -21,8 +21,9 @@ type op struct {
 	action    action
 	next      *op
 	state     opState
-	blockers  int   // the unfinished ops of other queues that it follows
-	followers []*op // the reverse
+	blockers  int       // the unfinished ops of other queues that it follows
+	followers []*op     // the reverse
+	ready     readyTask // with a task while it needs cores
 
 	noted       func(failure error) // see Noted
 	submittedAt int64               // in simulated cycles
@@ -93,7 +94,7 @@ func (s *System) retire(o *op, err error) {
 	q.completed.Store(o.number)
 	if q.head == nil {
 		q.tail, q.depth = nil, usualDepth
-		q.device.busy = remove(q.device.busy, q)
+		q.device.rest(q)
 		if q.closed {
 			q.dropWorkspace()
 		}
@@ -109,6 +110,14 @@ func (s *System) retire(o *op, err error) {
 	}
 	q.wakeSleepers()
 	s.reviewWatches()
+}
+
+// rest takes a queue out of the busy ones, in a time that does not depend on how many they are.
+func (d *Device) rest(q *Queue) {
+	last := len(d.busy) - 1
+	moved := d.busy[last]
+	d.busy[q.busyAt], moved.busyAt = moved, q.busyAt
+	d.busy[last], d.busy = nil, d.busy[:last]
 }
 
 func remove[T comparable](list []T, item T) []T {

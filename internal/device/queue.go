@@ -32,6 +32,7 @@ type Queue struct {
 
 	// Guarded by System.mu.
 	head, tail *op
+	busyAt     int // its index in Device.busy, while it has a head
 	submitted  uint64
 	depth      uint64
 	failure    error
@@ -244,7 +245,7 @@ func (q *Queue) enqueue(o *op) error {
 		return nil
 	}
 	q.head, q.tail = o, o
-	d.busy = append(d.busy, q)
+	d.busy, q.busyAt = append(d.busy, q), len(d.busy)
 	d.system.advance(q)
 	return nil
 }

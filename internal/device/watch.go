@@ -328,12 +328,13 @@ func (s *System) Lend(submit func(), working func(callHelp func())) {
 	submit()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(c.ready) != 1 || c.seats != c.count || c.ready[0].wanted() > mostThreads {
+	small := func() bool { return c.ready.only() != nil && c.ready.first.wanted() <= mostThreads }
+	if !small() || c.seats != c.count {
 		return
 	}
 	defer s.advertise() // help may have been called already, and the last turn may have started more work
 	working(callHelp)
-	for len(c.ready) == 1 && c.next() == 0 && c.ready[0].wanted() <= mostThreads && !s.turn(0) {
+	for small() && c.next() != nil && !s.turn(c.ready.first) {
 		continue
 	}
 }
