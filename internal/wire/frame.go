@@ -7,7 +7,9 @@ import (
 	"io"
 	"slices"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 
 	maxNesting = 1000 // of messages; a graph within a graph takes three
 	headerSize = 4
+	// maxParts bounds the memory of a message that has been read. A part may take two bytes, and a hundred once read.
+	maxParts = 1 << 23
 )
 
 // ErrMalformed is for bytes that are no message, or too long a one.
@@ -79,8 +83,37 @@ func (f *Frames) Read(m proto.Message) error {
 	if err != nil {
 		return err
 	}
+	if len(frame) > maxParts && countParts(frame[headerSize:], m.ProtoReflect().Descriptor(), maxNesting) > maxParts {
+		return fmt.Errorf("%w: it has over %d parts", ErrMalformed, maxParts)
+	}
 	if err := (proto.UnmarshalOptions{RecursionLimit: maxNesting}).Unmarshal(frame[headerSize:], m); err != nil {
 		return fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
 	return nil
+}
+
+// countParts counts the messages within one and the items of its lists, up to a little over maxParts, or to a fault.
+func countParts(data []byte, of protoreflect.MessageDescriptor, depth int) (parts int) {
+	for len(data) > 0 && depth > 0 && parts <= maxParts {
+		number, kind, size := protowire.ConsumeField(data)
+		if size < 0 {
+			break
+		}
+		var value []byte
+		if kind == protowire.BytesType {
+			_, _, tagSize := protowire.ConsumeTag(data)
+			value, _ = protowire.ConsumeBytes(data[tagSize:])
+		}
+		switch field := of.Fields().ByNumber(number); {
+		case field == nil:
+		case field.Message() != nil:
+			parts += 1 + countParts(value, field.Message(), depth-1)
+		case field.IsPacked():
+			parts += max(len(value), 1) // at most
+		case field.IsList():
+			parts++
+		}
+		data = data[size:]
+	}
+	return parts
 }

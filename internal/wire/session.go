@@ -26,6 +26,8 @@ type Session struct {
 	lastErr atomic.Pointer[pb.Error]
 	slow    sync.WaitGroup
 
+	awaitedBytes atomic.Int64 // see maxAwaited
+
 	serials    sync.Map // of each *simt.Fault
 	lastSerial atomic.Uint64
 

@@ -1,11 +1,14 @@
 package wire
 
 import (
+	"fmt"
+	"sync"
 	"unsafe"
 
 	"github.com/heddle-gpu/heddle/internal/check"
 	"github.com/heddle-gpu/heddle/internal/clc"
 	"github.com/heddle-gpu/heddle/internal/device"
+	"github.com/heddle-gpu/heddle/internal/memory"
 	"github.com/heddle-gpu/heddle/internal/simt"
 	"github.com/heddle-gpu/heddle/internal/wire/pb"
 )
@@ -16,11 +19,53 @@ type decoder struct {
 	recorded map[uint64]*device.Event
 	repeats  bool        // what is being decoded may run any number of times
 	awaited  *pb.Command // the one that the request's own completion follows, if any
-	output   []byte      // for that completion
+	output   *output     // for that completion
+	outputs  []*output   // all that it has made
+}
+
+// maxAwaited is how many bytes a session holds for copies to inline places that have yet to run.
+const maxAwaited = 2 * MaxMessage
+
+// output is the destination of such a copy.
+type output struct {
+	data    []byte
+	release func() // takes it out of the session's count, once
+}
+
+func (d *decoder) newOutput(size uint64) (*output, error) {
+	if err := checkInline(size); err != nil {
+		return nil, err
+	}
+	count := &d.awaitedBytes
+	if uint64(count.Load())+size > maxAwaited {
+		return nil, fmt.Errorf("%w: over %d bytes of copies to inline places would be under way", memory.ErrOutOfMemory, maxAwaited)
+	}
+	count.Add(int64(size))
+	o := &output{make([]byte, size), sync.OnceFunc(func() { count.Add(-int64(size)) })}
+	d.outputs = append(d.outputs, o)
+	return o, nil
+}
+
+// completion returns that of a command that has run or failed. Its output may be nil.
+func (o *output) completion(failure error) *pb.Completion {
+	if o == nil {
+		return &pb.Completion{}
+	}
+	if o.release(); failure != nil {
+		return &pb.Completion{}
+	}
+	return &pb.Completion{Data: o.data}
+}
+
+// abandon is for a request that is refused.
+func (d *decoder) abandon() {
+	for _, o := range d.outputs {
+		o.release()
+	}
 }
 
 func (d *decoder) command(c *pb.Command) (command device.Command, err error) {
-	var output []byte
+	var output *output
 	if copied := c.GetCopy(); copied != nil {
 		command, output, err = d.copy(copied)
 	} else {
@@ -33,7 +78,7 @@ func (d *decoder) command(c *pb.Command) (command device.Command, err error) {
 		return nil, invalid("a command in a branch or a published graph cannot have an id")
 	case id != 0:
 		own := call{Session: d.Session, id: id}
-		return device.Noted{Command: command, Done: func(failure error) { own.complete(&pb.Completion{Data: output}, failure) }}, nil
+		return device.Noted{Command: command, Done: func(failure error) { own.complete(output.completion(failure), failure) }}, nil
 	case output != nil && c != d.awaited:
 		return nil, invalid("a copy to an inline place needs an id, or a request that waits")
 	case output != nil:
@@ -131,7 +176,7 @@ func extent(e *pb.Extent) device.Extent {
 }
 
 // copy also returns the bytes that an inline destination will get.
-func (d *decoder) copy(c *pb.Copy) (_ device.Command, output []byte, err error) {
+func (d *decoder) copy(c *pb.Copy) (_ device.Command, output *output, err error) {
 	copied := device.Copy{Extent: extent(c.GetExtent()), Snapshot: c.GetEager()}
 	if copied.Src, err = d.place(c.GetSource(), copied.Extent, nil); err == nil {
 		copied.Dst, err = d.place(c.GetTo(), copied.Extent, &output)
@@ -140,7 +185,7 @@ func (d *decoder) copy(c *pb.Copy) (_ device.Command, output []byte, err error) 
 }
 
 // place resolves p. If it is inline and output is not nil, it gets new bytes there.
-func (d *decoder) place(p *pb.Place, e device.Extent, output *[]byte) (device.Place, error) {
+func (d *decoder) place(p *pb.Place, e device.Extent, output **output) (device.Place, error) {
 	place := device.Place{Addr: p.GetAddress(), Pitch: p.GetPitch(), SlicePitch: p.GetSlicePitch()}
 	span, err := place.Span(e)
 	var host []byte
@@ -151,9 +196,8 @@ func (d *decoder) place(p *pb.Place, e device.Extent, output *[]byte) (device.Pl
 		}
 	case *pb.Place_Inline:
 		if host = start.Inline; err == nil && output != nil {
-			if err = checkInline(span); err == nil {
-				host = make([]byte, span)
-				*output = host
+			if *output, err = d.newOutput(span); err == nil {
+				host = (*output).data
 			}
 		} else if err == nil && uint64(len(host)) < span {
 			err = invalid("%d inline bytes, for a box that spans %d", len(host), span)

@@ -71,6 +71,9 @@ func (c call) submit(r *pb.Submit) error {
 	if err == nil {
 		err = c.enqueue(q, command, r.GetWait(), d.output)
 	}
+	if err != nil {
+		d.abandon()
+	}
 	for number, e := range d.recorded {
 		if c.events[number] = (&event{e, true}); err != nil {
 			_ = e.Complete(err) // or a client that has not heard would wait for ever
@@ -79,14 +82,14 @@ func (c call) submit(r *pb.Submit) error {
 	return err
 }
 
-func (c call) enqueue(q *queue, command device.Command, wait bool, output []byte) (err error) {
+func (c call) enqueue(q *queue, command device.Command, wait bool, output *output) (err error) {
 	lane := q.Queue
 	if q.outOfOrder {
 		lane = q.Device().NewQueue(device.QueueOptions{})
 		defer lane.Close()
 	}
 	if wait {
-		err = lane.Start(command, func(failure error) { c.complete(&pb.Completion{Data: output}, failure) })
+		err = lane.Start(command, func(failure error) { c.complete(output.completion(failure), failure) })
 	} else {
 		err = lane.Post(command, func() { c.finish(nil) })
 	}
@@ -194,6 +197,8 @@ func (c call) publish(r *pb.Publish) error {
 	g, err := d.graph(r.GetGraph())
 	if err == nil {
 		c.device.Publish(g)
+	} else {
+		d.abandon()
 	}
 	return err
 }

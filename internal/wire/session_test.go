@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -242,4 +243,22 @@ func TestNothingBlocksUnderAManualClock(t *testing.T) {
 		t.Errorf("%d kernels, and the launch ended with %v", counter.kernels, p.done[1])
 	}
 	p.holds(1, 2, 3, 4)
+}
+
+func TestCopiesToInlinePlacesAreBounded(t *testing.T) {
+	const size = 1 << 20
+	p, _ := openSession(t, device.Options{})
+	step := fmt.Sprintf(`copy {to {inline: ""} source {address: %d} extent {width: %d}}`, p.must(fmt.Sprintf(`allocate {size: %d}`, size)).Address, size)
+	p.refused(`submit {command {`+step+`}}`, pb.Code_CODE_INVALID_VALUE) // and so holds nothing
+	p.must(`submit {command {wait_event: 5}}`)
+	for id := 1; id <= maxAwaited/size; id++ {
+		p.must(fmt.Sprintf(`submit {command {id: %d %s}}`, 1<<20+id, step))
+	}
+	p.refused(`submit {command {id: 1 `+step+`}}`, pb.Code_CODE_OUT_OF_MEMORY)
+	p.must(`reset_device {}`)
+	if skipped := p.await(1<<20 + 1); skipped.Error == nil || len(skipped.Data) != 0 {
+		t.Errorf("a copy that did not run gives %d bytes, and %v", len(skipped.Data), skipped.Error)
+	}
+	p.must(prelude...)
+	p.must(`submit {wait: true command {copy {to {inline: ""} source {staging: 0} extent {width: 16}}}}`)
 }
