@@ -96,6 +96,22 @@ func TestAGPUThatWouldAnswerOtherwiseIsRefused(t *testing.T) {
 	simulate(t, "--set", "block.max_threads=64", "--replay", plain).mentions("a launch is refused").exits(125)
 }
 
+func TestAGPUWithTooSmallAQuarterIsRefused(t *testing.T) {
+	t.Parallel()
+	file, source := newRecording(t), filepath.Join(t.TempDir(), "buffer.cpp")
+	check(t, os.WriteFile(source, []byte(`#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+int main() {
+  cl_platform_id platform;
+  cl_device_id device;
+  if (clGetPlatformIDs(1, &platform, 0) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &device, 0)) return 2;
+  return !clCreateBuffer(clCreateContext(0, 1, &device, 0, 0, 0), CL_MEM_READ_WRITE, 512 << 20, 0, 0);
+}`), 0o666))
+	heddle(t, "--record", file, openclProgram(t, source)).exits(0)
+	simulate(t, "--set", "memory.size=2GiB", "--replay", file).exits(0)
+	simulate(t, "--set", "memory.size=1GiB", "--replay", file).mentions("largest allocation is 268435456 bytes").exits(125)
+}
+
 func TestAtomicsBetweenHostAndKernelAreAnError(t *testing.T) {
 	t.Parallel()
 	heddle(t, "--record", newRecording(t), recordedProgram(t), "conflict").exits(0).says("same bytes at the same time")
@@ -142,6 +158,9 @@ func TestRecordingKeepsOtherFiles(t *testing.T) {
 	before := readFile(t, file)
 	if heddle(t, "--record", file, "./absent").exits(127); !reflect.DeepEqual(readFile(t, file), before) {
 		t.Error("a program that did not start has changed the recording")
+	}
+	if heddle(t, "--record", file, "false").exits(1).says("still the earlier recording"); !reflect.DeepEqual(readFile(t, file), before) {
+		t.Error("a program that failed before it used the GPU has changed the recording")
 	}
 	check(t, os.WriteFile(file, before[:len(before)-1], 0o666))
 	heddle(t, "--replay", file).exits(125).prints("").says("cut short")

@@ -253,3 +253,9 @@ func TestThePythonClient(t *testing.T) {
 	execute(t, "env", "PYTHONPATH="+generated, "/usr/bin/python3", inRoot("examples", "client.py"), socket).
 		passes().prints("a100 0 1 4 9 16 25 36 49\n")
 }
+
+func TestFlagsThatChooseADeviceOverrideAServerInTheEnvironment(t *testing.T) {
+	t.Parallel()
+	absent := "HEDDLE_CONNECT=" + filepath.Join(t.TempDir(), "gpu.sock")
+	execute(t, "env", absent, heddlePath(t), "run", "--gpu", "v100", "--", recordedProgram(t), "plain").passes()
+}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -24,6 +25,8 @@ import (
 type source struct {
 	record, replay, connect string
 	anyGPU, exact           bool
+
+	choosesDevice bool // by flags, which a server in the environment would not honour
 
 	args      []string // what to start
 	recording *recording.Recording
@@ -56,6 +59,7 @@ func (s *source) open(cmd *cobra.Command, args []string, missing string) error {
 			}
 		}
 	}
+	s.choosesDevice = slices.ContainsFunc([]string{"gpu", "devices", "engine"}, flags.Changed)
 	switch {
 	case s.replay != "":
 		return s.openRecording(cmd, args)
@@ -164,7 +168,7 @@ func (s *source) run(set map[string]string, timeout limit, after epilogue) (err 
 		if set[settings.ConnectVariable], err = findServer(s.connect); err != nil {
 			return err
 		}
-	} else if (s.record != "" || after != nil) && os.Getenv(settings.ConnectVariable) != "" {
+	} else if (s.record != "" || after != nil || s.choosesDevice) && os.Getenv(settings.ConnectVariable) != "" {
 		set[settings.ConnectVariable] = ""
 	}
 	if s.record == "" {
@@ -178,7 +182,9 @@ func (s *source) run(set map[string]string, timeout limit, after epilogue) (err 
 	set[settings.RecordVariable] = collector.Socket()
 	return run(s.args, set, time.Duration(timeout), func(interrupted string) error {
 		processes, recordErr := collector.Finish()
-		if recordErr == nil && processes == 0 {
+		if recordErr == nil && processes == 0 && collector.Earlier {
+			fmt.Fprintf(os.Stderr, "heddle: no process used the GPU, so %s is still the earlier recording\n", s.record)
+		} else if recordErr == nil && processes == 0 {
 			fmt.Fprintf(os.Stderr, "heddle: no process used the GPU, so %s records nothing\n", s.record)
 		}
 		var err error

@@ -125,6 +125,9 @@ func (s *System) Ask(keys ...string) {
 	}
 }
 
+// QuarterKey is no key of a GPU's file. To ask for it says that no allocation may exceed a quarter of memory.size.
+const QuarterKey = "memory.size/4"
+
 // LaunchKeys decide whether a GPU allows a launch or a kernel's settings, and how many blocks an SM holds.
 var LaunchKeys = []string{
 	"sm.partitions", "sm.max_threads", "sm.max_blocks", "sm.registers", "sm.register_unit", "sm.shared_sizes", "sm.shared_unit",

@@ -16,6 +16,9 @@ import (
 // Collector makes one recording of the entries that any number of processes send to its socket. It compresses them
 // outside those processes, so that one that crashes loses nothing.
 type Collector struct {
+	// Earlier says that a recording is there already. Only one with a process in it takes its place.
+	Earlier bool
+
 	path     string
 	file     *os.File // takes the place of path once it is whole
 	folder   string
@@ -35,11 +38,15 @@ type part struct {
 
 // Collect begins a recording. Finish or Discard must follow.
 func Collect(path string) (_ *Collector, err error) {
-	if path, err = destination(path); err != nil {
+	path, old, err := destination(path)
+	if err != nil {
 		return nil, err
 	}
-	c := &Collector{path: path, accepted: make(chan struct{})}
-	if c.file, err = os.OpenFile(fmt.Sprintf("%s.%d.part", path, os.Getpid()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+	c, mode := &Collector{path: path, accepted: make(chan struct{})}, os.FileMode(0o666)
+	if old != nil { // what was private stays so
+		c.Earlier, mode = old.Size() > 0, old.Mode().Perm()
+	}
+	if c.file, err = os.OpenFile(fmt.Sprintf("%s.%d.part", path, os.Getpid()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
 	if _, err = c.file.Write(header()); err == nil {
@@ -59,22 +66,28 @@ func Collect(path string) (_ *Collector, err error) {
 	return c, nil
 }
 
-// destination follows links, and refuses to take the place of anything but a recording.
-func destination(path string) (string, error) {
+// destination follows links, and refuses to take the place of anything but a recording. It describes the file that is
+// there, if any.
+func destination(path string) (string, os.FileInfo, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return path, nil // making the file will say what is wrong, if anything is
+		return path, nil, nil // making the file will say what is wrong, if anything is
 	}
 	if !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%s is not a plain file", path)
+		return "", nil, fmt.Errorf("%s is not a plain file", path)
+	} else if info.Mode()&0o200 == 0 {
+		return "", nil, fmt.Errorf("%s is there already, and is read-only", path)
 	}
 	r, err := openReader(path)
 	if err == nil {
 		r.close()
 	} else if errors.Is(err, ErrNotRecording) && info.Size() > 0 {
-		return "", fmt.Errorf("%s is there already, and is not a recording: remove it, or choose another name", path)
+		return "", nil, fmt.Errorf("%s is there already, and is not a recording: remove it, or choose another name", path)
+	} else if errors.As(err, new(*os.PathError)) { // nothing shows that it is a recording
+		return "", nil, err
 	}
-	return filepath.EvalSymlinks(path)
+	path, err = filepath.EvalSymlinks(path)
+	return path, info, err
 }
 
 // Socket returns where processes connect.
@@ -163,7 +176,7 @@ func (c *Collector) Finish() (processes int, err error) {
 		}
 	}
 	end := Writer{to: newCompressor(c.file), processes: uint32(processes), err: err}
-	if err = errors.Join(end.Close(), c.file.Close()); err == nil {
+	if err = errors.Join(end.Close(), c.file.Close()); err == nil && (processes > 0 || !c.Earlier) {
 		err = os.Rename(c.file.Name(), c.path)
 	}
 	if err != nil {

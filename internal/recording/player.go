@@ -103,7 +103,7 @@ func Each(path string, options func(*Process) (device.Options, error), play func
 func newPlayer(from *reader, process *Process, opts device.Options, stdout io.Writer) (p *Player, err error) {
 	p = &Player{
 		from: from, inbox: wire.NewInbox(), stdout: cmp.Or(stdout, io.Discard), polls: opts.Timing != nil && !opts.Timing.Manual,
-		running: map[uint64]*pb.Request{}, completed: map[uint64]result{}, callbacks: map[uint64]*callback{},
+		running: map[uint64]*pb.Request{}, completed: map[uint64]result{}, callbacks: map[uint64]*callback{}, verdict: newVerdict(),
 	}
 	opts.GPU, opts.Devices, opts.Client, opts.Stdout = cmp.Or(opts.GPU, process.GPU), process.Devices, device.Script, nil
 	opts.Log = cmp.Or[io.Writer](opts.Log, os.Stderr)
@@ -214,7 +214,7 @@ func (p *Player) hear() error {
 	for reply := p.inbox.Take(); reply != nil; reply = p.inbox.Take() {
 		switch r := reply.Kind.(type) {
 		case *pb.Reply_Print:
-			p.printed(r.Print.Text, 1)
+			p.printed.add(r.Print.Text)
 			_, _ = p.stdout.Write(r.Print.Text) // as for the program, nobody learns that output was lost
 		case *pb.Reply_Fault:
 			p.sawFault(r.Fault.Error)
@@ -269,7 +269,7 @@ func (p *Player) do(entry *pb.Entry) (over bool, err error) {
 			p.expectFault(r.Fault.GetError())
 			return p.waiting() || p.press("a fault", p.faulted), nil
 		case *pb.Reply_Print:
-			p.printed(r.Print.GetText(), -1)
+			p.wasPrinted.add(r.Print.GetText())
 		}
 	}
 	return true, nil
@@ -364,7 +364,8 @@ func (p *Player) checkDigest(d *pb.Digest) (over bool, err error) {
 	case same():
 	case d.GetStaging():
 		p.differ(fmt.Sprintf("the %d bytes copied to the host from %#x", d.Size, d.Source))
-	default:
+	case !p.wrong[d.GetAddress()]: // or each later wait would count it again
+		p.wrong[d.GetAddress()] = true
 		p.differ(fmt.Sprintf("the %d bytes that the host can read at %#x", d.GetSize(), d.GetAddress()))
 	}
 	return true, nil

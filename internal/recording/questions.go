@@ -22,6 +22,7 @@ type questions struct {
 	script      []question // what depends on kernels, in order
 	cooperative bool
 	mostMemory  uint64 // on any one device
+	largest     uint64 // of the program's own allocations
 }
 
 // question is a request, with the values that it got, or a launch that was allowed.
@@ -127,7 +128,11 @@ func (s *survey) addCommand(c *pb.Command) {
 }
 
 func (s *survey) account(r *pb.Request) {
-	switch a := r.GetAllocate(); {
+	a := r.GetAllocate()
+	if a.GetKind() != pb.MemoryKind_MEMORY_KIND_INTERNAL {
+		s.largest = max(s.largest, a.GetSize())
+	}
+	switch {
 	case a != nil && a.Kind == pb.MemoryKind_MEMORY_KIND_DEVICE && a.Address != 0:
 		s.sizes[a.Address] = r
 		s.used[r.Device] += a.Size
@@ -175,6 +180,9 @@ func (p *Process) differences(model *gpu.Model) (lines []string, err error) {
 	}
 	if p.mostMemory > uint64(model.Memory.Size) && differs("memory.size") {
 		lines = append(lines, fmt.Sprintf("memory.size is %s, and the program allocated %d bytes", now["memory.size"], p.mostMemory))
+	}
+	if most := uint64(model.Memory.Size) / 4; p.keys[device.QuarterKey] && p.largest > most && differs("memory.size") {
+		lines = append(lines, fmt.Sprintf("OpenCL's largest allocation is %d bytes, and the program made one of %d", most, p.largest))
 	}
 	otherArch := model.Arch() != p.GPU.Arch()
 	if otherArch && slices.ContainsFunc(p.builds, func(a *pb.Annotate) bool {

@@ -26,7 +26,7 @@ import (
 	"github.com/heddle-gpu/heddle/internal/wire/wiretest"
 )
 
-// firstFormat is what recordSample wrote in the first release that recorded. It must never be written again.
+// firstFormat is what recordSample, as it was then, wrote in the first release that recorded. It must never be written again.
 const firstFormat = "testdata/format1.rec"
 
 func must[T any](value T, err error) T {
@@ -51,6 +51,7 @@ func recordSample(t *testing.T) string {
 	k := must(must(d.Load(device.Load{PTX: []string{string(must(os.ReadFile("testdata/triple.ptx")))}})).Kernel("triple"))
 	must(k.Occupancy(64, 0))
 	a := must(d.Allocate(device.Allocate{Size: 16, Kind: memory.Managed}))
+	must(d.Allocate(device.Allocate{Size: 24, Kind: memory.Managed})) // which nothing writes
 	words := unsafe.Slice((*uint32)(a.Host), 4)
 	copy(words, []uint32{1, 2, 3, 4})
 	launch := device.Launch{Kernel: k, Grid: simt.Dim3{X: 1, Y: 1, Z: 1}, Block: simt.Dim3{X: 4, Y: 1, Z: 1}, Params: binary.LittleEndian.AppendUint64(nil, a.Addr)}
@@ -131,6 +132,39 @@ func TestOtherInputsGiveOtherOutputs(t *testing.T) {
 	entries[slices.IndexFunc(entries, func(e *pb.Entry) bool { return e.GetRequest().GetWrite() != nil })].GetRequest().GetWrite().Data[4]++
 	if _, o, err := replay(t.Context(), must(Open(save(t, encode(entries)))), 0); err != nil || o.Differing != 2 {
 		t.Errorf("want the managed memory and its copy to differ: %+v, %v", o, err)
+	}
+}
+
+func TestAWriteThatWasNotRecordedDiffers(t *testing.T) {
+	entries := entriesOf(recordSample(t))
+	at := slices.IndexFunc(entries, func(e *pb.Entry) bool { return e.GetRequest().GetAllocate().GetSize() == 24 })
+	stray := &pb.Write{Address: entries[at].GetRequest().GetAllocate().Address, Data: []byte{1}}
+	entries = slices.Insert(entries, at+1, &pb.Entry{Kind: &pb.Entry_Request{Request: &pb.Request{Call: &pb.Request_Write{Write: stray}}}})
+	if _, o, err := replay(t.Context(), must(Open(save(t, encode(entries)))), 0); err != nil || o.Differing != 1 {
+		t.Errorf("want the untouched memory to differ, once: %+v, %v", o, err)
+	}
+}
+
+func TestPrintedLinesAreComparedInAnyOrder(t *testing.T) {
+	for now, want := range map[string]int{"b=34\na=12\n": 0, "a=21\nb=34\n": 1, "a=34\nb=12\n": 1, "a=12\nb=34": 1, "": 1} {
+		v := newVerdict()
+		v.wasPrinted.add([]byte("a=1"))
+		v.wasPrinted.add([]byte("2\nb=34\n"))
+		if v.printed.add([]byte(now)); v.Outcome().Differing != want {
+			t.Errorf("%q gives %+v", now, v.Outcome())
+		}
+	}
+}
+
+func TestAnEarlierRecordingKeepsItsPermissions(t *testing.T) {
+	path := save(t, nil)
+	check(os.Chmod(path, 0o600))
+	if must(must(Collect(path)).Finish()); must(os.Stat(path)).Mode() != 0o600 || len(must(Open(path)).Processes) != 0 {
+		t.Errorf("the mode is %v", must(os.Stat(path)).Mode())
+	}
+	check(os.Chmod(path, 0o400))
+	if _, err := Collect(path); err == nil || !strings.Contains(err.Error(), "read-only") {
+		t.Errorf("a read-only file gives %v", err)
 	}
 }
 

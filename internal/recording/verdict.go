@@ -1,6 +1,8 @@
 package recording
 
 import (
+	"bytes"
+	"hash/maphash"
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/wire"
@@ -23,12 +25,40 @@ type Outcome struct {
 
 // verdict builds an Outcome.
 type verdict struct {
-	outcome       Outcome
-	recordedFault string
-	// printedBytes counts each byte that kernels print, less those recorded. Threads may print in any order.
-	printedBytes [256]int64
-	unheard      bool // the process died, perhaps before it was given all that was printed
+	outcome             Outcome
+	recordedFault       string
+	printed, wasPrinted lines
+	unheard             bool            // the process died, perhaps before it was given all that was printed
+	wrong               map[uint64]bool // the addresses of memory that has been found to differ
 }
+
+func newVerdict() verdict {
+	seed := maphash.MakeSeed()
+	return verdict{printed: newLines(seed), wasPrinted: newLines(seed), wrong: map[uint64]bool{}}
+}
+
+// lines stands for the lines of a text, in whatever order threads printed them.
+type lines struct {
+	ended uint64 // the sum of their hashes
+	open  *maphash.Hash
+}
+
+func newLines(seed maphash.Seed) lines {
+	l := lines{open: new(maphash.Hash)}
+	l.open.SetSeed(seed)
+	return l
+}
+
+func (l *lines) add(text []byte) {
+	for line := range bytes.Lines(text) {
+		if _, _ = l.open.Write(line); line[len(line)-1] == '\n' { // it never fails
+			l.ended += l.open.Sum64()
+			l.open.Reset()
+		}
+	}
+}
+
+func (l *lines) sum() uint64 { return l.ended + l.open.Sum64() }
 
 func (v *verdict) differ(what string) {
 	if v.outcome.Differing++; v.outcome.Differing <= mostDescribed {
@@ -48,12 +78,6 @@ func (v *verdict) noted(n pb.Note) {
 		v.inexact("several threads submitted work")
 	case pb.Note_NOTE_CONFLICT:
 		v.inexact("the host and a kernel changed the same bytes at the same time")
-	}
-}
-
-func (v *verdict) printed(text []byte, sign int64) {
-	for _, b := range text {
-		v.printedBytes[b] += sign
 	}
 }
 
@@ -78,7 +102,7 @@ func (v *verdict) Outcome() Outcome {
 		final.differ("a kernel faults, and did not")
 	case !faults && v.recordedFault != "":
 		final.differ(v.recordedFault)
-	case !faults && v.printedBytes != [256]int64{} && !v.unheard:
+	case !faults && v.printed.sum() != v.wasPrinted.sum() && !v.unheard:
 		final.differ("what kernels print")
 	}
 	return final.outcome

@@ -1,5 +1,7 @@
 package opencl
 
+import "github.com/heddle-gpu/heddle/internal/device"
+
 // deviceKeys lists the keys of a GPU's file that each answer of clGetDeviceInfo follows from, so that a recording can
 // say which GPUs would have answered otherwise.
 var deviceKeys = map[uint32][]string{
@@ -10,7 +12,7 @@ var deviceKeys = map[uint32][]string{
 
 // tooLarge reports whether the device refuses an allocation, which tells the program of its size.
 func (d *gpuDevice) tooLarge(size uint64) bool {
-	if size > d.maxAllocation() {
+	if d.System().Ask(device.QuarterKey); size > d.maxAllocation() {
 		d.System().Ask("memory.size")
 	}
 	return size > d.maxAllocation()

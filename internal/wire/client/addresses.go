@@ -243,11 +243,8 @@ func (c *Client) expose(a memory.Allocation, addr, size uint64) {
 		c.failAll(err)
 		return
 	}
-	for offset := 0; offset < len(m.host); offset += pageSize {
-		m.unchecked[offset] = true
-	}
 	if m.exposures = exposures; !c.busy {
-		c.logDigests()
+		c.logDigest(m)
 	}
 }
 

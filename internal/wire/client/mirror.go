@@ -3,7 +3,6 @@ package client
 import (
 	"bytes"
 	"cmp"
-	"maps"
 	"math/bits"
 	"slices"
 	"time"
@@ -31,7 +30,8 @@ type mirror struct {
 	owner             any // the module of a variable
 	readOnly          bool
 	exposures         int
-	unchecked         map[int]bool // the offsets of pages that the session has changed since their last digest
+	checksum          uint32 // of the shadow, if summed
+	summed            bool
 }
 
 type mirrors struct {
@@ -51,7 +51,7 @@ type change struct {
 
 // track starts to mirror part of an allocation. The session's copy and the shadow are zero, or else a pull must follow.
 func (c *Client) track(a memory.Allocation) (m *mirror, err error) {
-	m = &mirror{Allocation: a, host: a.Bytes(), unchecked: map[int]bool{}}
+	m = &mirror{Allocation: a, host: a.Bytes()}
 	if m.session, err = c.link.view(a.Addr, a.Size); err != nil {
 		return nil, err
 	}
@@ -113,6 +113,7 @@ func (c *Client) scan(ofHost bool, found func(change)) {
 				mask = append(mask[:0], make([]byte, (len(data)+7)/8)...)
 				count := c.compare(data, shadow, page(other, offset), mask)
 				if copy(shadow, data); count > 0 {
+					m.summed = false
 					found(change{m, offset, data, mask, count})
 				}
 			}
@@ -192,10 +193,7 @@ func (c *Client) pull() {
 	}
 }
 
-func pullChange(ch change) {
-	wire.Store(page(ch.host, ch.offset), ch.data, ch.mask)
-	ch.unchecked[ch.offset] = true
-}
+func pullChange(ch change) { wire.Store(page(ch.host, ch.offset), ch.data, ch.mask) }
 
 // exchange is push and pull while work runs, for a program and a kernel that signal to each other through memory.
 func (c *Client) exchange() {
@@ -256,19 +254,21 @@ func (c *Client) logWatched() {
 	c.mirrors.watched = nil
 }
 
-// logDigests records what the session has written, once it is known to have finished.
+// logDigests records what the program can read, once work is known to have finished. That includes what the session
+// has left alone, since a replay might not.
 func (c *Client) logDigests() {
 	c.mirrors.watched = nil
 	for _, m := range c.mirrors.ranges {
-		offsets := slices.Sorted(maps.Keys(m.unchecked))
-		for clear(m.unchecked); len(offsets) > 0 && c.log != nil; {
-			n := 1
-			for n < len(offsets) && offsets[n] == offsets[0]+n*pageSize {
-				n++
-			}
-			run := m.shadow[offsets[0]:min(offsets[0]+n*pageSize, len(m.shadow))]
-			c.log.digest(&pb.Digest{Address: m.Addr + uint64(offsets[0]), Size: uint64(len(run)), Checksum: wire.Checksum(run)})
-			offsets = offsets[n:]
-		}
+		c.logDigest(m)
 	}
+}
+
+func (c *Client) logDigest(m *mirror) {
+	if c.log == nil || m.readOnly {
+		return
+	}
+	if !m.summed {
+		m.checksum, m.summed = wire.Checksum(m.shadow), true
+	}
+	c.log.digest(&pb.Digest{Address: m.Addr, Size: m.Size, Checksum: m.checksum})
 }

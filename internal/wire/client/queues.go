@@ -151,7 +151,7 @@ func (c *Client) Publish(d *device.Device, g device.Graph, withdraw bool) {
 func (c *Client) Drain() []string {
 	defer c.lock().unlock()
 	done, _ := c.wait(&pb.Request{Call: &pb.Request_Exit{Exit: &pb.Exit{}}}) // a loss has been reported
-	if c.releaseKept(); len(done.Lines) == 0 && c.lost == nil {
+	if c.releaseKept(); len(done.Lines) == 0 && c.lost == nil && c.busy {
 		c.logDigests()
 	}
 	return done.Lines
