@@ -29,6 +29,7 @@ public:
       {"listen", "Work: the socket for one program's heddle run --connect", ""},
       {"executable", "The file with the kernels of a trace, or of the simulated CPU's program", ""},
       {"any_gpu", "Replay even if this GPU would have answered the program otherwise", "false"},
+      {"exact", "Fail unless the replay has the recorded outputs, and the cycles that the program would have", "false"},
       {"attach", "Where requests leave for the memory slots: sm (before the L1) or l2 (behind the L2)", "sm"},
       {"memory_base", "The first address of the GPU's memory. It is needed with mmio_iface, since writes carry zeros", "0"},
       {"memory_size", "How many addresses follow it, if not the GPU's memory.size", ""},

@@ -64,8 +64,9 @@ func TestAnEmbeddedGPUTakesEverySourceOfWork(t *testing.T) {
 	if stats := readFile(t, filepath.Join(out, "stats.json")); !strings.Contains(string(stats), strings.Fields(want)[0]) {
 		t.Errorf("stats.json does not have the %s", want)
 	}
-	execute(t, host, with("replay="+writeTrace(t), "executable="+program)...).exits(0).prints(want).says("with the outputs that were recorded")
+	execute(t, host, with("replay="+writeTrace(t), "executable="+program, "exact=true")...).exits(0).prints(want).says("with the outputs that were recorded")
 	execute(t, host, with("replay="+writeTrace(t, "1.5", "2.5"), "executable="+program)...).exits(0).says("outputs differ")
+	execute(t, host, with("replay="+writeTrace(t, "1.5", "2.5"), "executable="+program, "exact=true")...).exits(1).says("outputs differ", "is not exact")
 	execute(t, host, with("replay="+writeTrace(t, "dptr-1/8", "64/8"), "executable="+program)...).exits(1)
 	for _, args := range [][]string{{program}, {program, "polling"}} {
 		_, wait := listening(t, socket, host, with("listen="+socket)...)

@@ -59,6 +59,9 @@ func TestSSTSlowerDRAMRaisesTheCycles(t *testing.T) {
 	if wrong := sst(t, "replay", writeTrace(t, "1.5", "2.5"), "--executable", program).exits(0); wrong.sum("gpu0.differing_outputs") != 1 {
 		t.Error("a wrong output was not counted")
 	}
+	if r := sst(t, "replay", writeTrace(t, "1.5", "2.5"), "--executable", program, "--exact").has("is not exact"); r.state.Success() {
+		t.Error("a wrong output passed as exact")
+	}
 }
 
 func TestSSTTwoGPUsShareOneMemory(t *testing.T) {

@@ -34,7 +34,7 @@ type options struct {
 	sets []string
 
 	work, replay, executable, listen string
-	anyGPU                           bool
+	anyGPU, exact                    bool
 
 	attach                        string
 	memoryBase, memorySize        uint64
@@ -50,7 +50,7 @@ func parseOptions(list []string) (options, error) {
 	setters := map[string]func(string) error{
 		"gpu": text(&o.gpu), "set": func(v string) error { o.sets = append(o.sets, v); return nil },
 		"work": oneOf(&o.work, workMessages, workPackets), "replay": text(&o.replay), "executable": text(&o.executable),
-		"listen": text(&o.listen), "any_gpu": truth(&o.anyGPU),
+		"listen": text(&o.listen), "any_gpu": truth(&o.anyGPU), "exact": truth(&o.exact),
 		"attach": oneOf(&o.attach, attachNone, attachSM, attachL2), "memory_base": size(&o.memoryBase), "memory_size": size(&o.memorySize),
 		"request_size":      powerOfTwo(&o.requestSize, gpu.SectorSize),
 		"host_request_size": powerOfTwo(&o.hostRequestSize, 1), "host_requests": size(&o.hostRequests),
@@ -75,6 +75,8 @@ func (o *options) check() error {
 		return fmt.Errorf("a GPU takes one source of work, and has %d: a file to replay, a socket to listen on, messages or packets", len(sources))
 	case o.executable != "" && o.replay == "" && o.work != workPackets:
 		return errors.New("an executable is only for a trace, or for packets")
+	case o.exact && o.replay == "":
+		return errors.New("exact is only for a replay")
 	case o.memoryBase%gpu.LineSize != 0:
 		return fmt.Errorf("memory_base must be a multiple of %d", gpu.LineSize)
 	case o.memorySize != 0 && o.memorySize < frameSize:

@@ -14,6 +14,7 @@ import (
 type replay struct {
 	*GPU
 	name      string
+	exact     bool
 	recording *recording.Recording
 	converted *os.File // of a trace
 	played    int
@@ -33,7 +34,7 @@ func (o *options) openRecording() (*recording.Recording, error) {
 }
 
 func (g *GPU) openReplay(o *options, recorded *recording.Recording) (_ source, err error) {
-	r := &replay{GPU: g, name: o.replay, recording: recorded}
+	r := &replay{GPU: g, name: o.replay, exact: o.exact, recording: recorded}
 	if recorded == nil {
 		if r.converted, err = balar.Convert(o.replay, o.executable, device.Options{GPU: g.model}); err != nil {
 			return nil, err
@@ -48,7 +49,7 @@ func (g *GPU) openReplay(o *options, recorded *recording.Recording) (_ source, e
 		return r, err
 	}
 	text := fmt.Sprintf("this GPU would have answered the program of %s otherwise: %q", o.replay, lines)
-	if !o.anyGPU {
+	if !o.anyGPU || o.exact {
 		return nil, fmt.Errorf("%s; record the program on this GPU, or go on with any_gpu", text)
 	}
 	g.logf("%s", text)
@@ -90,6 +91,9 @@ func (r *replay) endProcess() error {
 	}
 	if outcome.Inexact != nil {
 		r.logf("the program of %s might itself take other cycles: %q", r.name, outcome.Inexact)
+	}
+	if r.exact && (outcome.Differing > 0 || outcome.Inexact != nil) {
+		err = errors.Join(fmt.Errorf("the replay of %s is not exact", r.name), err)
 	}
 	return errors.Join(outcome.Fault, err)
 }

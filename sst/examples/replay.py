@@ -12,12 +12,11 @@ parser.add_argument("--executable", help="the program of a cuda_calls.trace")
 parser.add_argument(
     "--any-gpu", action="store_true", help="replay what was recorded on another GPU"
 )
+parser.add_argument("--exact", action="store_true", help="fail if an output differs")
 args = parser.parse_args()
+common = {"any_gpu": args.any_gpu, "exact": args.exact}
 
 parts.gpus(
     args,
-    *(
-        {"replay": f, "executable": args.executable or "", "any_gpu": args.any_gpu}
-        for f in args.files
-    ),
+    *({"replay": f, "executable": args.executable or "", **common} for f in args.files),
 )
