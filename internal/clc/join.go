@@ -17,8 +17,9 @@ func entities(module string) map[string]string {
 		if strings.HasPrefix(module, "define ") {
 			end = "\n}\n"
 		}
-		text, rest, _ := strings.Cut(module, end)
-		text, module = module[:len(module)-len(rest)], rest
+		_, rest, _ := strings.Cut(module, end)
+		text := module[:len(module)-len(rest)]
+		module = rest
 		if strings.HasPrefix(text, "define ") || strings.HasPrefix(text, "declare ") {
 			all["@"+symbolIn(text)] = text
 		} else if name, _, ok := strings.Cut(strings.TrimPrefix(text, "attributes "), " = "); ok {
