@@ -165,3 +165,12 @@ func TestRecordingKeepsOtherFiles(t *testing.T) {
 	check(t, os.WriteFile(file, before[:len(before)-1], 0o666))
 	heddle(t, "--replay", file).exits(125).prints("").says("cut short")
 }
+
+// The first release that recorded made this file, which must never be written again. Its kernel, whose source it holds,
+// uses a global offset, both kinds of sampler, two images, local and constant memory, and printf.
+func TestAStoredOpenCLRecordingReplays(t *testing.T) {
+	t.Parallel()
+	for _, engine := range []string{"interp", "native"} {
+		heddle(t, "--engine", engine, "--replay", testdata("opencl-format1.rec")).exits(0).prints("9 of 8: 2.000000,9.000000\n")
+	}
+}
