@@ -96,7 +96,13 @@ func (w *function) divide(signed bool, a, b operand, bConst *uint64) operand {
 	var quotient operand
 	if a.kind.element == i32 && a.kind.lanes+b.kind.lanes > 0 {
 		// Vectors have no integer division, and doubles hold this one exactly enough.
-		ratio := w.binary("fdiv", w.cast(toFloat, a, "double"), w.cast(toFloat, divisor, "double"))
+		ratio, by := w.cast(toFloat, a, "double"), w.cast(toFloat, divisor, "double")
+		if by.kind.lanes > 0 {
+			ratio = w.binary("fdiv", ratio, by)
+		} else {
+			// The excess lifts a whole quotient above the rounding errors, and is too small to reach the next.
+			ratio = w.binary("fmul", ratio, w.binary("fdiv", w.floatConstant(by.kind, 1+0x1p-40), by))
+		}
 		quotient = w.cast(fromFloat, ratio, i32)
 	} else {
 		quotient = w.binary(instruction, a, divisor)
