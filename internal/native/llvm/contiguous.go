@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
+	"github.com/heddle-gpu/heddle/internal/native/vector"
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
@@ -106,7 +107,7 @@ func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
 
 // prefetch asks for what a load of the span bytes at p will want next time.
 func (a *access) prefetch(p operand, span int64) {
-	for offset := int64(0); a.address.Ahead != nil && offset < span; offset += cacheLine {
+	for offset := int64(0); a.address.Ahead != nil && offset < span; offset += vector.CacheLine {
 		a.prefetchLine(a.offset(a.offset(p, a.use(a.address.Ahead)), long(offset)), toRead)
 	}
 }
@@ -122,10 +123,7 @@ func (a *access) prefetchIndexed(p operand) {
 	}
 }
 
-const (
-	cacheLine = 64
-	lookahead = 3 * cacheLine
-)
+const lookahead = 3 * vector.CacheLine
 
 // merge returns old with some lanes taken from another vector.
 func (w *function) merge(old operand, lanes []int, from operand) operand {
@@ -195,9 +193,9 @@ func (a *access) storeRuns(starts []operand, runs []chunk) {
 // The locked instruction that ends a launch also completes such stores.
 func (a *access) stream(values, to operand) {
 	a.update(a.ctx("Streamed"), "add", long(int64(values.kind.lanes)*a.size))
-	misfit := a.with("and", a.binary("or", a.toInteger(to), a.get(a.ctx("Caching"))), cacheLine-1)
+	misfit := a.with("and", a.binary("or", a.toInteger(to), a.get(a.ctx("Caching"))), vector.CacheLine-1)
 	a.ifElse(a.isSet(misfit), unknown, func() { a.store(values, to) }, func() {
 		// Volatile keeps LLVM from merging the two arms.
-		a.do("store volatile %s, %s, align %d, !nontemporal !{i32 1}", values, to, cacheLine)
+		a.do("store volatile %s, %s, align %d, !nontemporal !{i32 1}", values, to, vector.CacheLine)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/abi"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
+	"github.com/heddle-gpu/heddle/internal/native/vector"
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
@@ -289,9 +290,9 @@ func (s scattered) apart(first operand, find func(i int) operand) {
 // prefetchWalks keeps a few cache lines ahead of lanes that walk, which are more streams than a CPU can follow.
 func (s scattered) prefetchWalks(places []operand) {
 	if step := s.address.Walk; step > 0 {
-		s.when(s.test("ult", s.with("and", s.toInteger(places[0]), cacheLine-1), uint64(step)), unknown, func() {
+		s.when(s.test("ult", s.with("and", s.toInteger(places[0]), vector.CacheLine-1), uint64(step)), unknown, func() {
 			for _, p := range places {
-				s.prefetchLine(s.offset(p, long(2*cacheLine)), toRead)
+				s.prefetchLine(s.offset(p, long(2*vector.CacheLine)), toRead)
 			}
 		})
 	}

@@ -7,9 +7,15 @@ import (
 
 // This file tells the CPU's cache what is coming, and what is not worth keeping.
 
-const cacheLine = 64
+// CacheLine is how many bytes a CPU fetches at once.
+const CacheLine = 64
 
 func isGlobal(v *ssa.Value) bool { return v.Address != nil && v.Instr.Mem.Space < ir.Shared }
+
+// isCoalesced reports whether v is a global access whose lanes are at different places that lie close together.
+func isCoalesced(v *ssa.Value) bool {
+	return isGlobal(v) && v.Address.Layout != nil && !v.Address.Layout.Uniform() && !crossesRows(v)
+}
 
 // span returns the bytes that the first group of an access with a layout reaches across.
 func span(v *ssa.Value) int64 {
@@ -32,7 +38,7 @@ func addPrefetches(f *ssa.Func) {
 		old, steps := b.Values, newStepper(builder, loop)
 		builder.Block, b.Values = b, nil
 		for _, v := range old {
-			if a := v.Address; v.Op == ir.Load && isGlobal(v) && a.Layout != nil && !a.Layout.Uniform() && !crossesRows(v) {
+			if a := v.Address; v.Op == ir.Load && isCoalesced(v) {
 				if step := steps.of(a.Starts[0]); step != nil && !step.IsConst(0) {
 					a.Ahead = step
 				}
@@ -60,7 +66,7 @@ func markStreams(f *ssa.Func) {
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
 			if a := v.Address; v.Op == ir.Store && v.Instr.Mem.Space == ir.Global && !loaded[a.Origin] {
-				a.Streams = a.Layout != nil && a.Layout.Groups == 1 && span(v)%cacheLine == 0
+				a.Streams = a.Layout != nil && a.Layout.Groups == 1 && span(v)%CacheLine == 0
 			}
 		}
 	}

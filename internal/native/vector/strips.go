@@ -103,5 +103,5 @@ func crossesRows(v *ssa.Value) bool {
 	if !isGlobal(v) || v.Address.Irregular {
 		return false
 	}
-	return v.Address.Layout == nil || span(v) >= simt.WarpSize*cacheLine/2
+	return v.Address.Layout == nil || span(v) >= simt.WarpSize*CacheLine/2
 }

@@ -67,7 +67,7 @@ func leaps(f *ssa.Func, loop []*ssa.Block) bool {
 	var accesses []*ssa.Value
 	for _, b := range loop {
 		for _, v := range b.Values {
-			if isGlobal(v) && v.Address.Layout != nil && !v.Address.Layout.Uniform() && !crossesRows(v) {
+			if isCoalesced(v) {
 				accesses = append(accesses, v)
 				covered[v.Address.Region] += span(v) * int64(v.Address.Layout.Groups)
 			}

@@ -29,7 +29,7 @@ func loadStep(f *ssa.Func, v *ssa.Value) int64 {
 		}
 		total += step.Type.Signed(step.Aux) * int64(term.Scale)
 	}
-	if total < 0 || total > cacheLine {
+	if total < 0 || total > CacheLine {
 		return 0
 	}
 	return total
