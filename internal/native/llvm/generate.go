@@ -71,7 +71,7 @@ func Generate(f *ssa.Func, target Target) string {
 	}
 	g.do("}")
 	g.tables()
-	g.do("attributes #0 = { nounwind %s }", target.attributes)
+	g.do("attributes #0 = { nounwind \"stackrealign\" alignstack=32 %s }", target.attributes)
 	g.do(`!0 = !{!"branch_weights", i32 2000, i32 1}`)
 	g.do(`!1 = !{!"branch_weights", i32 1, i32 2000}`)
 	g.do(`!2 = !{!"branch_weights", i32 7, i32 1}`)
