@@ -93,6 +93,7 @@ func (e *engines) abandon() {
 
 // specialisation is what native code knows of a launch.
 type specialisation struct {
+	code      *code // see System.inlineImages
 	block     simt.Dim3
 	unshifted bool // the offsets in its parameters are zeros; see lower.Signature.OffsetSize
 }
@@ -101,7 +102,6 @@ type specialisation struct {
 type variant struct {
 	specialisation
 	kernel  *Kernel
-	code    *code
 	source  *ir.Func // of native code
 	engines *engines
 	ready   func() error // sets current
@@ -130,12 +130,12 @@ func (e *executable) runner() *runner {
 
 // variant returns k for a launch, ready to run.
 func (k *Kernel) variant(c *code, l *simt.Launch) (*variant, error) {
-	key := specialisation{l.Block, k.OffsetSize > 0 && bytes.Count(l.Params[:k.OffsetSize], []byte{0}) == int(k.OffsetSize)}
+	key := specialisation{c, l.Block, k.OffsetSize > 0 && bytes.Count(l.Params[:k.OffsetSize], []byte{0}) == int(k.OffsetSize)}
 	v := k.recent.Load()
 	if v == nil || v.specialisation != key {
 		k.mu.Lock()
 		if v = k.variants[key]; v == nil {
-			v = &variant{kernel: k, code: c, specialisation: key, engines: k.module.device.system.engines}
+			v = &variant{kernel: k, specialisation: key, engines: k.module.device.system.engines}
 			v.ready = sync.OnceValue(v.chooseEngine)
 			if k.variants == nil {
 				k.variants = map[specialisation]*variant{}

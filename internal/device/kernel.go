@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/lower"
 	"github.com/heddle-gpu/heddle/internal/simt"
+	"github.com/heddle-gpu/heddle/internal/texture"
 	"github.com/heddle-gpu/heddle/internal/timing"
 )
 
@@ -42,6 +43,7 @@ type code struct {
 	parent      bool // it uses the device runtime, and so may launch more work
 	interpreter func() *interp.Program
 	liveWords   func() int
+	images      *inliner        // of the kernel as it was lowered
 	checked     *checks.Kernel  // if there is a checker
 	timed       *timing.Program // made, and used, by the driver of a timeline
 }
@@ -74,6 +76,15 @@ func (k *Kernel) lower() (_ *code, err error) {
 	if err != nil {
 		return nil, err
 	}
+	c := newCode(f)
+	c.images = &inliner{Inliner: texture.NewInliner(f)}
+	if checker := k.module.device.system.Checker(); checker != nil {
+		c.checked, err = checker.Prepare(k.module.program, k.Signature, k.module.source)
+	}
+	return c, err
+}
+
+func newCode(f *ir.Func) *code {
 	c := &code{
 		Func:        f,
 		interpreter: sync.OnceValue(func() *interp.Program { return interp.New(f) }),
@@ -88,10 +99,7 @@ func (k *Kernel) lower() (_ *code, err error) {
 			c.parent = c.parent || in.Op == ir.Service && usesRuntime(in.Name)
 		}
 	}
-	if checker := k.module.device.system.Checker(); checker != nil {
-		c.checked, err = checker.Prepare(k.module.program, k.Signature, k.module.source)
-	}
-	return c, err
+	return c
 }
 
 // liveWords returns the most 32-bit registers that are live from one block into another.

@@ -51,6 +51,9 @@ func (q *Queue) newGrid(c *Launch) (*op, error) {
 		}
 		l.Workspace = g.workspace.Addr
 	}
+	if code, err = d.system.inlineImages(code, l); err != nil {
+		return nil, err
+	}
 	if g.variant, err = k.variant(code, l); err != nil {
 		return nil, err
 	}

@@ -31,10 +31,10 @@ func (c *context) takeSurfacePoint(operand int) surfacePoint {
 }
 
 // inSurface emits access for the size bytes at p, whose x counts units of some bytes, unless it is to be skipped.
-// signed is nonzero if the surface holds signed integers.
+// signed is nonzero if the surface holds signed integers. texture.Inliner relies on the form of the test.
 func (c *context) inSurface(p surfacePoint, unit, size uint64, access func(at location, signed ir.Value)) {
 	args := []ir.Value{p.handle, c.with(ir.Mul, c.Op(ir.SExt, p.x), unit), p.y, p.slice, c.b32(uint32(size))}
-	found := c.imageService("surfaceAddress", uint32(p.boundary), args, ir.B64, ir.B32)
+	found := c.imageService(texture.AddressService, uint32(p.boundary), args, ir.B64, ir.B32)
 	c.If(c.with(ir.Ne, found[0], 0), func() { access(location{found[0], ir.Access{Space: ir.Global}}, found[1]) })
 }
 
@@ -74,7 +74,7 @@ func (c *context) sust() {
 	for len(values) < len(texture.Texel{}) {
 		values = append(values, c.b32(0))
 	}
-	c.imageService("surfaceStore", uint32(p.boundary), append([]ir.Value{p.handle, p.x, p.y, p.slice}, values...))
+	c.imageService(texture.StoreService, uint32(p.boundary), append([]ir.Value{p.handle, p.x, p.y, p.slice}, values...))
 }
 
 func (c *context) sured() {

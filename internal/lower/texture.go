@@ -11,8 +11,6 @@ var textureInstructions = table{
 	"suld": (*context).suld, "sust": (*context).sust, "sured": (*context).sured, "suq": (*context).suq,
 }
 
-const sampleService = "textureSample"
-
 // geometry is what a vector of coordinates holds: any layer, any sample's number, and then the axes.
 type geometry struct {
 	axes                       int
@@ -112,7 +110,7 @@ func (c *context) finishLookup(l *lookup) (ptx.Operand, []ir.Value) {
 	}
 	destination, resident := c.pair(0)
 	c.assignBits(resident, ptx.Pred, c.truth(true)) // no image is sparse
-	return destination, c.imageService(sampleService, uint32(l.form), l.args, ir.B32, ir.B32, ir.B32, ir.B32)
+	return destination, c.imageService(texture.SampleService, uint32(l.form), l.args, ir.B32, ir.B32, ir.B32, ir.B32)
 }
 
 func (c *context) imageService(name string, aux uint32, args []ir.Value, types ...ir.Type) (results []ir.Value) {
@@ -174,7 +172,7 @@ func dropUnreadComponents(f *ir.Func) {
 		}
 	})
 	rewrite(f, func(in *ir.Instr) {
-		for in.Op == ir.Service && in.Name == sampleService && len(in.Dst) > 1 && !read[in.Dst[len(in.Dst)-1]] {
+		for in.Op == ir.Service && in.Name == texture.SampleService && len(in.Dst) > 1 && !read[in.Dst[len(in.Dst)-1]] {
 			in.Dst = in.Dst[:len(in.Dst)-1]
 		}
 	})
@@ -192,13 +190,13 @@ var properties = map[string]texture.Property{
 
 func (c *context) txq() {
 	if c.take("level") {
-		c.query("textureQuery", texture.Depth, c.read(2, ptx.U32))
+		c.query(texture.TextureQueryService, texture.Depth, c.read(2, ptx.U32))
 	} else {
-		c.query("textureQuery", texture.AddressMode2, c.b32(0))
+		c.query(texture.TextureQueryService, texture.AddressMode2, c.b32(0))
 	}
 }
 
-func (c *context) suq() { c.query("surfaceQuery", texture.MemoryLayout, c.b32(0)) }
+func (c *context) suq() { c.query(texture.SurfaceQueryService, texture.MemoryLayout, c.b32(0)) }
 
 // query lowers a question about one of the properties up to last.
 func (c *context) query(service string, last texture.Property, level ir.Value) {

@@ -18,11 +18,13 @@ import (
 // imageVariables declares a handle, and texels for it that count up from 0 through a packed image of 32-bit ones.
 func imageVariables(name string, kind texture.Kind, t texture.Type, m texture.Image, s texture.Sampler) string {
 	m.Format, m.Depth, m.Layers, m.Levels = texture.Format{Type: t, Channels: 1}, max(m.Depth, 1), max(m.Layers, 1), max(m.Levels, 1)
+	pitch := m.RowPitch
 	m.Pack()
 	var texels, words []string
 	for i := range uint32(m.Size() / 4) {
 		texels = append(texels, fmt.Sprint(map[bool]uint32{true: math.Float32bits(float32(i)), false: i}[t == texture.F32]))
 	}
+	m.RowPitch = max(m.RowPitch, pitch)
 	d := texture.Descriptor{Kind: kind, DataType: 0x10de, Image: m, Sampler: s}
 	for b := d.Bytes(); len(b) > 0; b = b[8:] {
 		words = append(words, fmt.Sprintf("%#x", binary.LittleEndian.Uint64(b)))
@@ -43,12 +45,14 @@ func imageBatch() lowertest.Batch {
 	return lowertest.Batch{Declarations: ".global .texref unbound;\n" +
 		".global .samplerref bordered = {addr_mode_0 = clamp_to_border, filter_mode = linear};\n" +
 		floatTexture("plane", texture.Image{Width: 4, Height: 4}, 0) +
+		floatTexture("stray", texture.Image{Width: 4, Height: 4, RowPitch: 1 << 36}, 0) +
 		floatTexture("smooth", texture.Image{Width: 4, Height: 4}, texture.FilterTexels) +
 		floatTexture("volume", texture.Image{Width: 4, Height: 2, Depth: 3}, 0) +
 		floatTexture("layers", texture.Image{Width: 4, Height: 4, Layers: 12, Shape: texture.Layered | texture.Cubemap}, 0) +
 		floatTexture("chain", texture.Image{Width: 8, Height: 2, Levels: 2, Shape: texture.Mipmapped}, texture.NormalizedCoordinates) +
 		surface("sheet", texture.U32, texture.Image{Width: 4, Height: 2, Layers: 2, Shape: texture.Layered}) +
-		surface("canvas", texture.S32, texture.Image{Width: 8, Height: 32, Depth: 2})}
+		surface("canvas", texture.S32, texture.Image{Width: 8, Height: 32, Depth: 2}) +
+		".global .u64 handles[] = {plane, volume};\n"}
 }
 
 // texel expects an instruction, with D for its destination, to give floats from its first result on.
@@ -101,6 +105,15 @@ func TestTextureLookups(t *testing.T) {
 				return lowertest.Row{4 + 8*in[0] + min(in[1], 3), 4 + min(in[1], 3)}
 			},
 		},
+		lowertest.Case{
+			Name: "handles in memory, in a loop that a texel ends",
+			Code: `.reg .b64 h; .reg .b32 i, r<4>; .reg .pred more; mov.u64 h, handles; mad.lo.u64 h, %a, 8, h; ld.global.u64 h, [h];
+				mov.b32 i, 0; again: tex.2d.v4.f32.s32 {r0, r1, r2, r3}, [h, {%b32, i}]; add.s32 i, i, 1;
+				setp.lt.f32 more, r0, 4.0; @more bra again; cvt.rni.u32.f32 %x32, r0; tex.2d.v4.f32.s32 {r0, r1, r2, r3}, [h, {0, 3}];
+				cvt.rni.u32.f32 %y32, r0;`,
+			Inputs: []lowertest.Row{{0, 1}, {1, 2}, {1, 3}, {0, 0}},
+			Want:   func(_ int, in lowertest.Row) lowertest.Row { return lowertest.Row{4 + in[1], 12 - 8*in[0]} },
+		},
 	)
 }
 
@@ -123,13 +136,14 @@ func TestSurfaceAccesses(t *testing.T) {
 func TestImageFaults(t *testing.T) {
 	const lookUp = "tex.1d.v4.f32.s32 {%x32, %y32, %z32, %w32}, "
 	for code, want := range map[string]simt.FaultKind{
-		lookUp + "[%a, {0}];":      simt.IllegalAddress,
-		lookUp + "[%mem, {0}];":    simt.IllegalAddress,
-		lookUp + "[unbound, {0}];": simt.IllegalAddress,
-		lookUp + "[sheet, {0}];":   simt.IllegalAddress,
-		"st.global.u64 [plane+16], 0x1000000000; tex.2d.v4.f32.s32 {%x32, _, _, _}, [plane, {0, 1}];": simt.IllegalAddress,
-		"suld.b.2d.b32.trap %x32, [sheet, {0, 2}];":                                                   simt.IllegalAddress,
-		"sust.b.1d.b32.clamp [sheet, {2}], 0;":                                                        simt.Misaligned,
+		lookUp + "[%a, {0}];":                                 simt.IllegalAddress,
+		lookUp + "[%mem, {0}];":                               simt.IllegalAddress,
+		lookUp + "[unbound, {0}];":                            simt.IllegalAddress,
+		lookUp + "[sheet, {0}];":                              simt.IllegalAddress,
+		"tex.2d.v4.f32.s32 {%x32, _, _, _}, [stray, {0, 1}];": simt.IllegalAddress,
+		"sust.p.2d.b32.trap [sheet, {4, 0}], 0;":              simt.IllegalAddress,
+		"suld.b.2d.b32.trap %x32, [sheet, {0, 2}];":           simt.IllegalAddress,
+		"sust.b.1d.b32.clamp [sheet, {2}], 0;":                simt.Misaligned,
 	} {
 		for _, engine := range lowertest.Engines {
 			_, err := imageBatch().Launch(t, engine, io.Discard, lowertest.Case{Code: code, Inputs: []lowertest.Row{{}}})
@@ -148,19 +162,24 @@ func TestHandlesInParameters(t *testing.T) {
 	defer func() { _ = d.Close() }()
 	m, err := d.Load(lowertest.Header + imageBatch().Declarations + `.entry k(.param .texref t, .param .u64 .ptr .surfref s) {
 		.reg .b32 r<4>; .reg .b64 h; ld.param.u64 h, [s];
-		tex.1d.v4.f32.s32 {r0, r1, r2, r3}, [t, {2}]; sust.b.1d.b32.trap [h, {0}], r0; }`)
+		tex.1d.v4.f32.f32 {r0, r1, r2, r3}, [t, {2.0}]; sust.b.1d.b32.trap [h, {0}], r0; }`)
 	if err != nil {
 		t.Fatal(err)
 	}
 	k, noKernel := m.Kernel("k")
 	plane, noPlane := heddle.Variable[uint64](m, "plane")
+	smooth, noSmooth := heddle.Variable[uint64](m, "smooth")
+	chain, noChain := heddle.Variable[uint64](m, "chain")
 	sheet, noSheet := heddle.Variable[uint64](m, "sheet")
 	texels, noTexels := heddle.Variable[float32](m, "sheet_texels")
-	if err := errors.Join(noKernel, noPlane, noSheet, noTexels); err != nil {
+	if err := errors.Join(noKernel, noPlane, noSmooth, noChain, noSheet, noTexels); err != nil {
 		t.Fatal(err)
 	}
-	launched := k.Launch(heddle.Config{Grid: heddle.Dim{X: 1}, Block: heddle.Dim{X: 1}}, plane, sheet)
-	if got, err := texels.Download(); launched != nil || err != nil || got[0] != 2 {
-		t.Errorf("stored %v (%v, %v), want 2 first", got, launched, err)
+	// Each launch must see its own texture, whether or not that has the style of the last.
+	for i, image := range []*heddle.Buffer[uint64]{plane, smooth, chain, plane} {
+		launched := k.Launch(heddle.Config{Grid: heddle.Dim{X: 1}, Block: heddle.Dim{X: 1}}, image, sheet)
+		if got, err := texels.Download(); launched != nil || err != nil || got[0] != []float32{2, 1.5, 7, 2}[i] {
+			t.Errorf("launch %d stored %v (%v, %v)", i, got, launched, err)
+		}
 	}
 }

@@ -19,8 +19,9 @@ import (
 //   - "surfaceStore" is likewise, but takes a texel's column, its row, its slice and four components to convert.
 func Textures() Table {
 	return Table{
-		"textureSample": sampleTexture, "textureQuery": PerThread(2, queryTexture), "surfaceQuery": PerThread(2, querySurface),
-		"handleKind": PerThread(1, handleKind), "surfaceAddress": surfaceAddresses, "surfaceStore": surfaceStores,
+		texture.SampleService: sampleTexture, texture.AddressService: surfaceAddresses, texture.StoreService: surfaceStores,
+		texture.TextureQueryService: PerThread(2, queryTexture), texture.SurfaceQueryService: PerThread(2, querySurface),
+		"handleKind": PerThread(1, handleKind),
 	}
 }
 
@@ -115,10 +116,7 @@ func (t Thread) openReader(form texture.Form, r *texture.Reader) error {
 		if err := t.open(t.Arg(1), texture.SamplerKind, &d); err != nil {
 			return err
 		}
-		if !d.Sampler.Has(texture.Unnormalized) {
-			d.Sampler.Options |= r.Sampler.Options & texture.NormalizedCoordinates
-		}
-		r.Sampler = d.Sampler
+		r.Sampler.ReplaceWith(d.Sampler)
 	}
 	start := r.Image.Address
 	region, err := t.Block.Resolve(ir.Global, t.Number(), start, 1, false)

@@ -55,7 +55,10 @@ const (
 
 // Get returns a property of a valid descriptor, at a level of its image.
 func (d *Descriptor) Get(p Property, level uint32) uint32 {
-	var values [propertyCount]uint32
+	return d.properties(level)[min(p, propertyCount-1)]
+}
+
+func (d *Descriptor) properties(level uint32) (values [propertyCount]uint32) {
 	count := func(p Property, holds bool, n uint32) {
 		if holds {
 			values[p] = n
@@ -77,7 +80,7 @@ func (d *Descriptor) Get(p Property, level uint32) uint32 {
 	for axis, mode := range d.Sampler.Modes {
 		values[AddressMode0+Property(axis)] = [...]uint32{Wrap: 0, Mirror: 1, Clamp: 3, Border: 4}[mode]
 	}
-	return values[min(p, propertyCount-1)]
+	return values
 }
 
 // Boundary says what an access outside a surface does.

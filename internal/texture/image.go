@@ -35,7 +35,7 @@ const (
 )
 
 // Bytes returns the memory of d itself.
-func (d *Descriptor) Bytes() []byte { return (*[DescriptorSize]byte)(unsafe.Pointer(d))[:] }
+func (d *Descriptor) Bytes() []byte { return bytesOf(d) }
 
 // Valid reports whether d, which may hold any bytes, can be used as its Kind.
 func (d *Descriptor) Valid() bool {
@@ -132,6 +132,9 @@ func (m *Image) Size() uint64 { return m.Level(m.Levels).Address - m.Address }
 func (m *Image) Row(y, slice uint64) uint64 {
 	return m.Address + (slice+uint64(m.LayersBefore))*m.SlicePitch + y*m.RowPitch
 }
+
+// end returns the address just past the last texel of the first level.
+func (m *Image) end() uint64 { return m.Row(m.Rows()-1, uint64(m.Depth*m.Layers-1)) + m.RowBytes() }
 
 // Locate returns the address of the size bytes that are x bytes into row y of a slice. If they are outside the image,
 // it fails, or with clamp it gives the nearest that are inside and a multiple of size into their row.

@@ -41,15 +41,26 @@ func (s *Sampler) valid() bool { return s.Modes[0]|s.Modes[1]|s.Modes[2] <= Bord
 // Has reports whether s has an option.
 func (s *Sampler) Has(option Options) bool { return s.Options&option != 0 }
 
+// ReplaceWith puts a separate sampler in the place of a texture's own.
+func (s *Sampler) ReplaceWith(separate Sampler) {
+	if !separate.Has(Unnormalized) {
+		separate.Options |= s.Options & NormalizedCoordinates
+	}
+	*s = separate
+}
+
 // farthest is beyond every image.
 const farthest = 1 << 40
+
+// underOne is the last binary32 before 1.
+const underOne = 1 - 0x1p-24
 
 // scale returns a coordinate in texels.
 func (s *Sampler) scale(x float32, axis int, size uint32) float64 {
 	if s.Has(NormalizedCoordinates) {
 		switch wide := float64(x); s.Modes[axis] {
 		case Wrap:
-			x = min(float32(wide-math.Floor(wide)), 1-0x1p-24)
+			x = min(float32(wide-math.Floor(wide)), underOne)
 		case Mirror:
 			x = float32(math.Abs(wide - 2*math.RoundToEven(wide/2)))
 		}

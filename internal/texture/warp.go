@@ -68,8 +68,7 @@ func (b *batch) project(m *Image, directions places, onFace *[3]Lanes) {
 
 // inLevel does the lookups of some lanes in the first level of m, which is r's image or a level of it.
 func (r *Reader) inLevel(b *batch, m *Image, at places, mask uint32, out []Lanes) {
-	end := m.Row(uint64(m.Height-1), uint64(m.Depth*m.Layers-1)) + m.RowBytes()
-	if end-r.Image.Address > uint64(len(r.Memory)) {
+	if m.end()-r.Image.Address > uint64(len(r.Memory)) {
 		b.left |= mask
 		return
 	}

@@ -1,0 +1,204 @@
+package texture
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"unsafe"
+
+	"github.com/heddle-gpu/heddle/internal/interp"
+	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/simt"
+)
+
+// rig runs one service of a warp, inlined. It is the launch's memory, and the services that are left.
+type rig struct {
+	memory        map[uint64][]byte // by multiples of somewhere
+	args, results []Lanes
+}
+
+const handle = 2 * somewhere
+
+var errLeft = errors.New("it was left to the service")
+
+func (r *rig) peek(address uint64) []byte {
+	memory := r.memory[address&^(somewhere-1)]
+	return memory[min(address%somewhere, uint64(len(memory))):]
+}
+
+func (r *rig) Resolve(address uint64) (simt.Region, bool) {
+	start := address &^ (somewhere - 1)
+	memory := r.memory[start]
+	return simt.Region{Start: start, Size: uint64(len(memory)), Host: unsafe.Pointer(unsafe.SliceData(memory))}, memory != nil
+}
+
+func (r *rig) Serve(call *simt.Call) error {
+	switch call.Instr.Name {
+	case "arguments":
+		copy(call.Results, r.args)
+	case "results":
+		r.results = slices.Clone(call.Args)
+	default:
+		return errLeft
+	}
+	return nil
+}
+
+// runInlined gives body a register with each of args, and returns the values of those that it returns.
+func runInlined(t *testing.T, d Descriptor, texels []byte, args []Lanes, body func(*ir.Builder, []ir.Value) []ir.Value) ([]Lanes, error) {
+	t.Helper()
+	b := ir.NewBuilder(&ir.Func{Name: "test"})
+	given := registers(b, len(args))
+	b.Emit(ir.Instr{Op: ir.Service, Name: "arguments", Dst: given})
+	b.Emit(ir.Instr{Op: ir.Service, Name: "results", Args: body(b, slices.Clone(given))})
+	b.Emit(ir.Instr{Op: ir.Exit})
+	ir.Normalize(b.Func)
+
+	r, one := &rig{memory: map[uint64][]byte{somewhere: texels, handle: d.Bytes()}, args: args}, simt.Dim3{X: 1, Y: 1, Z: 1}
+	l := &simt.Launch{Grid: one, Block: simt.Dim3{X: 32, Y: 1, Z: 1}, Cluster: one, Memory: r, Services: r}
+	n := NewInliner(b.Func)
+	styles, params := n.Bind(l, r.peek)
+	l.Kernel, l.Params = n.Inline(styles), params
+	if err := errors.Join(ir.Verify(l.Kernel), ir.VerifyNormal(l.Kernel)); err != nil || len(params) != int(l.Kernel.ParamSize) {
+		t.Fatalf("%v, with %d bytes of parameters for %v", err, len(params), l.Kernel)
+	}
+	slot := interp.New(l.Kernel).NewSlot()
+	slot.Begin(l, 0, 1)
+	_, err := slot.Resume()
+	if err != nil && !errors.Is(err, errLeft) {
+		t.Fatalf("%+v: %v", d, err)
+	}
+	return r.results, err
+}
+
+func registers(b *ir.Builder, n int) (all []ir.Value) {
+	for range n {
+		all = append(all, b.Register(ir.B32))
+	}
+	return all
+}
+
+func serve(b *ir.Builder, name string, aux uint32, results []ir.Value, args ...ir.Value) []ir.Value {
+	b.Emit(ir.Instr{Op: ir.Service, Name: name, Aux: aux, Dst: results, Args: append([]ir.Value{b.Const(ir.B64, handle)}, args...)})
+	return results
+}
+
+// roughen puts in some floats that are any bits at all, far away, or next to a tie between weights.
+func roughen(rng *rand.Rand, args []Lanes) {
+	for range 20 * len(args) / 3 {
+		near := word(float32(rng.IntN(4096)-1024)/512) + rng.Uint32N(3) - 1
+		far := word(float32(math.Ldexp(2*rng.Float64()-1, 18+rng.IntN(16))))
+		args[rng.IntN(len(args))][rng.IntN(32)] = uint64([]uint32{rng.Uint32(), near, near, far}[rng.IntN(4)])
+	}
+}
+
+func TestInlinedLookupsAgreeWithTheReader(t *testing.T) {
+	rng, done := rand.New(rand.NewPCG(4, 4)), map[Form]int{}
+	for range 6000 {
+		r, form := randomLookups(rng)
+		args, components := randomArguments(rng, form), 1+rng.IntN(4)
+		if roughen(rng, args[:5]); r.Image.Format.Type == F32 {
+			copy(r.Memory, bytesOf(&[2]float32{float32(math.Inf(-1)), float32(math.Copysign(0, -1))}))
+		}
+		got, left := runInlined(t, Descriptor{Kind: TextureKind, Image: r.Image, Sampler: r.Sampler}, r.Memory, args,
+			func(b *ir.Builder, given []ir.Value) []ir.Value {
+				if !form.Has(WithLayer) {
+					given = given[1:]
+				}
+				return serve(b, SampleService, uint32(form), registers(b, components), given...)
+			})
+		for lane := 0; left == nil && lane < 32; lane++ {
+			want := lookUpOne(r, form, args, lane)
+			for i := range components {
+				if done[form]++; got[i][lane] != uint64(want[i]) {
+					t.Fatalf("%+v through %+v in form %#x gives %#x for %d in lane %d, want %#x", r.Image, r.Sampler, form, got[i][lane], i, lane, want)
+				}
+			}
+		}
+	}
+	for _, form := range []Form{1, 2, 3, 2 | WithLayer, 1 | WithWholeCoordinates, 2 | Gathers, 2 | WithLevel, 3 | WithLevel} {
+		if done[form] < 500 {
+			t.Errorf("only %d components were inlined for form %#x", done[form], form)
+		}
+	}
+}
+
+// randomPlaces returns a column, a row, a slice and four components. Only a few lanes are outside, or none.
+func randomPlaces(rng *rand.Rand, m *Image, columns, step uint64) []Lanes {
+	args := randomArguments(rng, 0)[:7]
+	roughen(rng, args)
+	for axis, n := range [3]uint64{columns, uint64(m.Height), uint64(m.Depth * m.Layers)} {
+		for lane := range 32 {
+			args[axis][lane] = rng.Uint64N(n) * step
+		}
+		if rng.IntN(3) == 0 {
+			args[axis][rng.IntN(32)] = uint64(uint32([]uint64{n, n + 1, math.MaxUint32, 1 << 31}[rng.IntN(4)] * step))
+		}
+		step = 1
+	}
+	return args
+}
+
+func sliceOf(m *Image, word uint64) int64 {
+	if m.Depth > 1 {
+		return int64(int32(word))
+	}
+	return int64(word)
+}
+
+func TestInlinedSurfaceAddressesAgreeWithLocate(t *testing.T) {
+	rng, done := rand.New(rand.NewPCG(5, 5)), 0
+	for range 2000 {
+		r, _ := randomLookups(rng)
+		m, size, boundary := &r.Image, uint64(1)<<rng.IntN(5), Boundary(rng.IntN(3))
+		args := randomPlaces(rng, m, max(m.RowBytes()/size, 1), size)
+		got, left := runInlined(t, Descriptor{Kind: SurfaceKind, Image: *m}, r.Memory, args, func(b *ir.Builder, at []ir.Value) []ir.Value {
+			found := []ir.Value{b.Register(ir.B64), b.Register(ir.B32)}
+			serve(b, AddressService, uint32(boundary), found, b.Op(ir.SExt, at[0]), at[1], at[2], b.Const(ir.B32, size))
+			zero := b.Const(ir.B64, 0)
+			return []ir.Value{b.Op(ir.Select, b.Op(ir.Ne, found[0], zero), found[0], zero), found[1]}
+		})
+		for lane := 0; left == nil && lane < 32; lane++ {
+			want, inside := m.Locate(int64(int32(args[0][lane])), int64(int32(args[1][lane])), sliceOf(m, args[2][lane]), size, boundary == Clamps)
+			if done++; got[0][lane] != want || !inside && boundary == Traps || (got[1][lane] != 0) != m.Format.Type.IsSigned() {
+				t.Fatalf("lane %d of %+v with boundary %d is at %#x, want %#x", lane, m, boundary, got[0][lane], want)
+			}
+		}
+	}
+	if done < 5000 {
+		t.Errorf("only %d addresses were inlined", done)
+	}
+}
+
+func TestInlinedStoresAgreeWithAppend(t *testing.T) {
+	rng, done := rand.New(rand.NewPCG(6, 6)), 0
+	for range 3000 {
+		r, _ := randomLookups(rng)
+		m, size, boundary := &r.Image, r.Image.Format.Size(), Boundary(rng.IntN(3))
+		args, want := randomPlaces(rng, m, uint64(m.Width), 1), slices.Clone(r.Memory)
+		_, left := runInlined(t, Descriptor{Kind: SurfaceKind, Image: *m}, r.Memory, args, func(b *ir.Builder, given []ir.Value) []ir.Value {
+			return serve(b, StoreService, uint32(boundary), nil, given...)
+		})
+		if left != nil {
+			continue
+		}
+		for lane := range 32 {
+			arg := func(i int) uint32 { return uint32(args[i][lane]) }
+			address, inside := m.Locate(int64(int32(arg(0)))*int64(size), int64(int32(arg(1))), sliceOf(m, args[2][lane]), size, boundary == Clamps)
+			if inside {
+				copy(want[address-somewhere:], m.Format.Append(nil, Texel{arg(3), arg(4), arg(5), arg(6)}))
+			} else if boundary == Traps {
+				t.Fatalf("lane %d is outside %+v, and did not trap", lane, m)
+			}
+		}
+		if done++; !bytes.Equal(r.Memory, want) {
+			t.Fatalf("%+v with boundary %d holds %x, want %x", m, boundary, r.Memory, want)
+		}
+	}
+	if done < 300 {
+		t.Errorf("only %d stores were inlined", done)
+	}
+}
