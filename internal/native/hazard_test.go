@@ -97,3 +97,13 @@ func TestAddressesHalfTheSpaceAwayFault(t *testing.T) {
 		})
 	}
 }
+
+// The form that abs.f64 takes may be made plain for arithmetic, but not for a store of the same value.
+func TestAMagnitudeKeepsThePayloadThatIsStored(t *testing.T) {
+	const text = `%tx = special.threadx; %wide = zext %tx; %offset = mul %wide, 16:b64; %array = symbol.0; %out = add %array, %offset
+		%high = shl %wide, 59; %x = or %high, 0x07f0000000000123:b64; %nan = funordered %x, %x; %plain = fabs %x; %kept = select %nan, %x, %plain
+		%sum = fadd %kept, %kept; store.global.8 %out, %kept; store.global.8 %out, %sum, offset=8; exit`
+	if fault := sameEnd(t, text, 1, row(32)); fault != nil {
+		t.Error(fault)
+	}
+}

@@ -60,10 +60,22 @@ func canonicaliseNaNs(f *ssa.Func) {
 	}
 
 	f.Rewrite(func(b *ssa.Builder, user *ssa.Value, operand **ssa.Value) {
-		if stateOf(*operand) == anyNaN && sees(user) {
+		switch {
+		case sees(user) && stateOf(*operand) == anyNaN:
 			*operand = b.Op(ssa.Canonical, *operand)
+		case !sees(user) && onlyKeepsPayload(*operand):
+			*operand = (*operand).Args[2]
 		}
 	})
+}
+
+// onlyKeepsPayload reports whether v is the magnitude of a number but the very bits of a NaN, as abs.f64 is.
+func onlyKeepsPayload(v *ssa.Value) bool {
+	if v.Op != ir.Select {
+		return false
+	}
+	test, x, magnitude := v.Args[0], v.Args[1], v.Args[2]
+	return test.Op == ir.FUnordered && test.Args[0] == x && test.Args[1] == x && magnitude.Op == ir.FAbs && magnitude.Args[0] == x
 }
 
 // carried returns the operands that v may pass on unchanged.
