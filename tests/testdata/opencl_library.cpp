@@ -43,6 +43,9 @@ CASE(exact_functions) {
     EXPECT(mad_sat(LONG_MAX + zero, -2L, 5L) == LONG_MIN && mad_sat(LONG_MAX + zero, 2L, LONG_MIN) == LONG_MAX - 1 && mul_hi(-1L * one, 5L) == -1);
     EXPECT(clz((short)one) == 15 && ctz((uchar)zero) == 8 && rotate((uchar)(0x81 * one), (uchar)9) == 3 && upsample((char)-one, (uchar)1) == -255);
     EXPECT(all(convert_int4_sat_rte((float4)(2.5f, -1e20f, NAN, 3.5f) * one) == (int4)(2, INT_MIN, 0, 4)) && convert_uchar_sat(-one) == 0);
+    EXPECT(all(convert_long3_sat((double3)(NAN, 1e19, -2.7) * one) == (long3)(0, LONG_MAX, -2)) && convert_uint_sat(5e9f * one) == UINT_MAX);
+    EXPECT(all(convert_char3_sat((double3)(NAN, 1e19, -200) * one) == (char3)(0, 127, -128)) && convert_ushort_sat(-3.f * one) == 0);
+    EXPECT(all(normalize((float2)(zero, 0x1p-140f)) == (float2)(0, 1)) && all(normalize((double2)(zero)) == 0) && length((half2)(300, 400) * (half)one) == 500);
     EXPECT(convert_float_rtp(16777217 * one) == 16777218.f && convert_float_rtn(-16777217L * one) == -16777218.f);
     EXPECT(rotate(3L * one, 65L * one) == 6 && rotate((ulong)one, (ulong)-one) == 1UL << 63);
     ushort h[4];
@@ -56,6 +59,22 @@ CASE(exact_functions) {
     atomic_init(&total, 1L << 40);
     long seen = 0;
     EXPECT(!atomic_compare_exchange_strong(&total, &seen, 1) && seen == 1L << 40 && atomic_fetch_sub(&total, 1) == seen && atomic_load(&total) == seen - 1);)");
+}
+
+// The specification allows these some error, but programs count on there being none.
+CASE(familiar_values) {
+  Session().expect(R"(
+    #define FAMILIAR(T) { \
+      T unit = one, power = 1; \
+      EXPECT(cos(unit - 1) == 1 && sin((T)M_PI_2 * unit) == 1 && cos((T)M_PI * unit) == -1 && cos((T)(2 * M_PI) * unit) == 1 && cospi(unit) == -1); \
+      EXPECT(4 * atan(unit) == (T)M_PI && acos(-unit) == (T)M_PI && 2 * asin(unit) == (T)M_PI && tanh(30 * unit) == 1 && erf(7 * unit) == 1); \
+      for (int i = zero; i <= 10; i++, power *= 10) \
+        EXPECT(log10(power) == i && exp10((T)i) == power && pow(10 * unit, (T)i) == power && log2(exp2((T)i)) == i && cbrt((T)(i * i * i)) == i); \
+      for (int i = zero; i < 500; i++) EXPECT(sin((T)M_PI_2 + i * (T)(sizeof unit == 4 ? 0x1p-23 : 0x1p-52)) <= 1 && pown((T)i, 2 * one) == i * i); \
+      EXPECT(round(nextafter(unit / 2, 0)) == 0 && round(-2.5f * unit) == -3 && pow(-3 * unit, 2) == 9 && fmod(unit, (T)0.1) < (T)0.1); }
+    FAMILIAR(float)
+    FAMILIAR(double)
+    for (ushort bits = 0x3700 + zero; bits < 0x6900; bits++) EXPECT(round(as_half(bits)) == floor(as_half(bits) + 0.5));)");
 }
 
 CASE(generic_pointers) {
@@ -84,6 +103,11 @@ struct Function { const char *call; Real (*reference)(Real x, Real y); double ul
 #define FUNCTION(call, ulps) {#call, [](Real x, Real y) { return (Real)std::call; }, ulps}
 #define DERIVED(call, value, ulps) {#call, [](Real x, Real y) { return (Real)(value); }, ulps}
 
+static Real sine_of_half_turns(Real x) {
+  Real turn = remainderl(x, 2), nearest = fabsl(turn) > 0.5 ? copysignl(1, turn) - turn : turn;
+  return nearest == 0 ? copysignl(0, x) : sinl(M_PIl * nearest);
+}
+
 static const Function functions[] = {
     FUNCTION(sin(x), 4), FUNCTION(cos(x), 4), FUNCTION(tan(x), 5), FUNCTION(asin(x), 4), FUNCTION(acos(x), 4), FUNCTION(atan(x), 5),
     FUNCTION(atan2(x, y), 6), FUNCTION(sinh(x), 4), FUNCTION(cosh(x), 4), FUNCTION(tanh(x), 5), FUNCTION(asinh(x), 4), FUNCTION(acosh(x), 4),
@@ -91,6 +115,8 @@ static const Function functions[] = {
     FUNCTION(log10(x), 3), FUNCTION(log1p(x), 2), FUNCTION(pow(x, y), 16), FUNCTION(cbrt(x), 2), FUNCTION(hypot(x, y), 4), FUNCTION(erf(x), 16),
     FUNCTION(erfc(x), 16), FUNCTION(tgamma(x), 16), FUNCTION(fmod(x, y), 0), FUNCTION(remainder(x, y), 0), FUNCTION(round(x), 0),
     FUNCTION(logb(x), 0), DERIVED(exp10(x), exp10l(x), 3), DERIVED(rsqrt(x), 1 / sqrtl(x), 2), DERIVED(atanpi(x), atanl(x) / M_PIl, 5),
+    DERIVED(sinpi(x), sine_of_half_turns(x), 4), DERIVED(cospi(x), sine_of_half_turns(0.5L - fabsl(remainderl(x, 2))), 4),
+    DERIVED(pown(x, -7), powl(x, -7), 16), DERIVED(rootn(x, 3), cbrtl(x), 16), DERIVED(ldexp(x, -1030), ldexpl(x, -1030), 0),
 };
 
 template <class T> void check_accuracy(std::string type) {

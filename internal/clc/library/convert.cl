@@ -15,9 +15,15 @@ INTEGERS(DEFINE) FLOATS(DEFINE_IN)
 //: convert_{INTEGERS}_sat{,ROUNDINGS}
 #define DEFINE(T) F $1 $0(T x) { \
   return x < 0 ? ((long)x < (long)LEAST($1) ? LEAST($1) : ($1)x) : (ulong)x > (ulong)GREATEST($1) ? GREATEST($1) : ($1)x; }
+// PTX's conversions saturate, and between 32-bit types take a NaN to 0. A narrow integer is clamped as an int.
+#define CONVERT(R, T, x) ({ \
+  REGISTER(R) r_; \
+  __asm__("cvt.rzi." PTX_TYPE(R) "." PTX_TYPE(T) " %0, %1;" : "=" CONSTRAINT(R)(r_) : CONSTRAINT(T)(x)); \
+  r_; })
 #define DEFINE_IN(T) F $1 $0(T x) { \
   REGISTER(T) r = whole$2((REGISTER(T))x); \
-  return r != r ? 0 : r <= LEAST($1) ? LEAST($1) : r >= GREATEST($1) ? GREATEST($1) : ($1)r; }
+  $1 n = sizeof($1) < 4 ? combine_min(combine_max(CONVERT(int, T, r), (int)LEAST($1)), (int)GREATEST($1)) : CONVERT($1, T, r); \
+  return (sizeof r == 8 || sizeof n == 8) && r != r ? 0 : n; }
 INTEGERS(DEFINE) FLOATS(DEFINE_IN)
 
 //: convert_{FLOATS}{,_rte}

@@ -1,264 +1,273 @@
-// Exponentials, logarithms, powers and the functions that are made of them. The series are Taylor's, unless a comment
-// says that one was fitted (at Chebyshev's nodes).
+// Exponentials, logarithms, powers and the functions that are made of them. Each series is a minimax fit to what its
+// comment names.
 
-//: pair PAIR LN2_PAIR pair_{sum,add,mul,div}
-// A number with twice the precision of a double: x + y, where y is below the last place of x.
+//: pair PAIR SPLIT LN2 pair_{sum,tidy,add,mul,div}
+// A pair has twice the precision of its type: x + y, where y is about the last place of x, or less.
 typedef double2 pair;
-F pair pair_sum(double a, double b) { double s = a + b, v = s - a; return (pair)(s, (a - (s - v)) + (b - v)); }
-F pair pair_tidy(double high, double low) { double s = high + low; return (pair)(s, low - (s - high)); }
+#define DEFINE(T) F T##2 pair_sum(T a, T b) { T s = a + b, v = s - a; return (T##2)(s, (a - (s - v)) + (b - v)); } \
+  F T##2 pair_tidy(T high, T low) { T s = high + low; return (T##2)(s, low - (s - high)); } \
+  F T##2 pair_mul(T##2 a, T b) { T p = a.x * b; return (T##2)(p, fused(a.y, b, fused(a.x, b, -p))); } \
+  F T##2 pair_mul(T##2 a, T##2 b) { T##2 p = pair_mul(a, b.x); return (T##2)(p.x, fused(a.x, b.y, p.y)); } \
+  F T##2 pair_div(T##2 a, T##2 b) { T q = a.x / b.x; return (T##2)(q, fused(-q, b.y, fused(-q, b.x, a.x) + a.y) / b.x); }
+REALS(DEFINE)
 F pair pair_add(pair a, pair b) { pair s = pair_sum(a.x, b.x); return pair_tidy(s.x, s.y + (a.y + b.y)); }
-F pair pair_mul(pair a, pair b) { double p = a.x * b.x; return pair_tidy(p, fused(a.x, b.y, fused(a.y, b.x, fused(a.x, b.x, -p)))); }
-F pair pair_div(pair a, pair b) { double q = a.x / b.x; return pair_tidy(q, fused(-q, b.y, fused(-q, b.x, a.x) + a.y) / b.x); }
 #define PAIR(x) (pair)(x, 0)
-#define LN2_PAIR (pair)(M_LN2, 0x1.abc9e3b39803fp-56)
+// A constant as a pair, from the nearest double and what that leaves.
+#define SPLIT(T, high, low) ((T##2)((T)(high), (T)((high) - (T)(high) + (low))))
+#define LN2(T) SPLIT(T, M_LN2, 0x1.abc9e3b39803fp-56)
 
-//: within
-// Unlike clamp, it keeps a NaN.
-F float within(float x, float limit) { return x > limit ? limit : x < -limit ? -limit : x; }
-F double within(double x, double limit) { return x > limit ? limit : x < -limit ? -limit : x; }
-
-//: exp_parts exp_scaled
-// Returns p and k, such that e^x is (1 + p) 2^k.
-F double exp_parts(pair x, int *k) {
-  double high = within(x.x, 800.0), shifted = fused(high, M_LOG2E, 0x1.8p52), n = shifted - 0x1.8p52;
-  pair r = pair_sum(fused(-n, M_LN2, high), fused(-n, LN2_PAIR.y, high == x.x ? x.y : 0));
-  *k = (short)as_long(shifted);
-  double rest = POLYNOMIAL(double, r.x, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880, 1. / 3628800,
-                           1. / 39916800, 1. / 479001600, 1. / 6227020800);
-  return r.x + fused(r.x * r.x, rest, fused(r.y, r.x, r.y));
-}
-// e^x 2^shift.
-F double exp_scaled(pair x, int shift) {
-  int k;
-  double p = exp_parts(x, &k);
-  k += shift;
-  return (1 + p) * two_to(k >> 1) * two_to(k - (k >> 1));
+//: exp_series
+// (e^r - 1 - r) / r², where r is within half of ln 2.
+F float exp_series(float r) { return POLYNOMIAL(float, r, 0.49999997f, 0.16666548f, 0.04166735f, 0.008366158f, 0.0013877813f); }
+F double exp_series(double r) {
+  return POLYNOMIAL(double, r, 0.5000000000000006, 0.16666666666666674, 0.04166666666658072, 0.008333333333371351, 0.0013888888930020345,
+                    0.0001984126971625207, 2.4801506937208193e-05, 2.7557431188928024e-06, 2.762547931642079e-07, 2.50424383050979e-08);
 }
 
-//: exp_float
-// e^r 2^n, where r is within half of ln 2, and shifted is n + 1.5 2^23.
-F float exp_float(float r, float shifted) {
-  int k = (short)as_int(shifted);
-  return POLYNOMIAL(float, r, 1, 1, 1.f / 2, 1.f / 6, 1.f / 24, 1.f / 120, 1.f / 720, 1.f / 5040) * two_to_float(k >> 1) * two_to_float(k - (k >> 1));
-}
+//: exp_scaled
+// e^r 2^n, where r is within half of ln 2. If n is far out of range, r may be anything.
+#define DEFINE(T) F T exp_scaled(T r, T n) { \
+  T p = fused(fused(exp_series(r), r, (T)1), r, (T)1), result = p * two_to(n); \
+  if (fabs(n) >= BIAS(T)) { \
+    T first = nearest(n, (T)0.5); \
+    result = instead(result, fabs(n) < 1.5f * BIAS(T) ? p * two_to(first) * two_to(n - first) : n > 0 ? INFINITY : 0); \
+  } \
+  return result; }
+REALS(DEFINE)
 
-//: exp_wide
-// e^x to about 32 bits, for a result that becomes a float.
-F double exp_wide(double x) {
-  x = within(x, 200.0);
-  double shifted = fused(x, M_LOG2E, 0x1.8p52), r = fused(0x1.8p52 - shifted, M_LN2, x);
-  return POLYNOMIAL(double, r, 1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320) * two_to((short)as_long(shifted));
-}
+//: exp_pair
+// e^x 2^shift. Callers pass -0 for what they lack, since adding it is no work, as adding 0 would be.
+#define DEFINE(T) F T exp_pair(T##2 x, T shift) { \
+  T n = nearest(x.x, (T)M_LOG2E); \
+  return exp_scaled(fused(-n, LN2(T).x, x.x) + fused(-n, LN2(T).y, x.y), n + shift); } \
+  F T exp_pair(T##2 x) { return exp_pair(x, (T)-0.f); }
+REALS(DEFINE)
 
 //: exp
-F double exp(double x) { return exp_scaled(PAIR(x), 0); }
-F float exp(float x) {
-  x = within(x, 110.f);
-  float shifted = fused(x, M_LOG2E_F, 0x1.8p23f), n = shifted - 0x1.8p23f;
-  return exp_float(fused(n, 0x1.05c61p-29f, fused(-n, M_LN2_F, x)), shifted);
-}
-FROM_FLOAT(exp)
+#define DEFINE(T) F T exp(T x) { return exp_pair((T##2)(x, -0.f)); }
+REALS(DEFINE) FROM_FLOAT(exp)
 
 //: exp2
-F double exp2(double x) { return exp_scaled(pair_mul(PAIR(within(x, 1100.0)), LN2_PAIR), 0); }
-F float exp2(float x) {
-  x = within(x, 160.f);
-  float shifted = x + 0x1.8p23f;
-  return exp_float((x - (shifted - 0x1.8p23f)) * M_LN2_F, shifted);
-}
-FROM_FLOAT(exp2)
+#define DEFINE(T) F T exp2(T x) { return exp_scaled((x - rint(x)) * (T)M_LN2, rint(x)); }
+REALS(DEFINE) FROM_FLOAT(exp2)
 
 //: exp10
-F double exp10(double x) { return exp_scaled(pair_mul(PAIR(within(x, 400.0)), (pair)(M_LN10, -0x1.f48ad494ea3e9p-53)), 0); }
-F float exp10(float x) { return exp_wide(x * M_LN10); }
-FROM_FLOAT(exp10)
+#define DEFINE(T) F T exp10(T x) { return exp_pair(pair_mul(SPLIT(T, M_LN10, -0x1.f48ad494ea3e9p-53), x)); }
+REALS(DEFINE) FROM_FLOAT(exp10)
+
+//: expm1_within
+// e^x - 1, where |x| is under 80.
+#define DEFINE(T) F T expm1_within(T x) { \
+  T n = nearest(x, (T)M_LOG2E), high = fused(-n, LN2(T).x, x), low = -n * LN2(T).y, r = high + low, power = two_to(n); \
+  return fused(power, high + fused(r * r, exp_series(r), low), power - 1); }
+REALS(DEFINE)
 
 //: expm1
-F double expm1(double x) {
-  int k;
-  double p = exp_parts(PAIR(x < -50 ? -50 : x), &k), half_power = two_to(combine_min(k - 1, 1023));
-  return x == 0 ? x : x > 710 ? INFINITY : k == 0 ? p : 2 * fused(half_power, p, half_power - 0.5);
-}
-F float expm1(float x) { return fabs(x) < 0x1p-24f ? x : (float)(exp_wide(x) - 1); }
-FROM_FLOAT(expm1)
+#define DEFINE(T) F T expm1(T x) { \
+  T r = expm1_within(x); \
+  if (fabs(x) > 40 || x == 0) r = instead(r, x == 0 ? x : exp(x) - 1); \
+  return r; }
+REALS(DEFINE) FROM_FLOAT(expm1)
 
-//: log_pair LOG_EDGES
-// The logarithm of a positive finite x, to about 65 bits: that of m is 2 atanh((m - 1) / (m + 1)).
-F pair log_pair(double x) {
-  int e;
-  double m = frexp(x, &e);
-  if (m < M_SQRT1_2) m *= 2, e--;
-  pair s = pair_div(PAIR(m - 1), pair_sum(m, 1)), square = pair_mul(s, s);
-  double rest = square.x * POLYNOMIAL(double, square.x, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13, 2. / 15, 2. / 17, 2. / 19, 2. / 21, 2. / 23, 2. / 25);
-  pair odd = pair_mul(pair_mul(s, square), pair_tidy(2. / 3, 0x1.5555555555555p-55 + rest));
-  return pair_add(pair_mul(PAIR(e), LN2_PAIR), pair_add(2 * s, odd));
-}
-#define LOG_EDGES(x, usual) (x > 0 && x < INFINITY ? usual : x == 0 ? -INFINITY : x > 0 ? x : NAN)
+//: log_split
+// Returns f and e, such that x is (1 + f) 2^e, and 1 + f is between the roots of 1/2 and 2. Where x has no finite
+// logarithm, e is that infinity or NaN.
+#define DEFINE(T) F T##2 split_normal(T x) { \
+  UNSIGNED(T) root = BITS(T, M_SQRT1_2), bits = BITS(T, x) + (BITS(T, 1) - root), fraction = ((UNSIGNED(T))1 << FRACTION_BITS(T)) - 1; \
+  T e = FROM_BITS(T, bits >> FRACTION_BITS(T) | BITS(T, ROUNDER(T))) - (ROUNDER(T) + BIAS(T)); \
+  return (T##2)(FROM_BITS(T, (bits & fraction) + root) - 1, e); } \
+  F T##2 log_split(T x) { \
+  T##2 p = split_normal(x); \
+  UNSIGNED(T) least = (UNSIGNED(T))1 << FRACTION_BITS(T); \
+  if (BITS(T, x) - least >= BITS(T, INFINITY) - least) { \
+    T##2 tiny = split_normal(x * (T)0x1p54); \
+    p = instead(p, (T##2)(tiny.x, x == 0 ? -INFINITY : x == INFINITY ? x : x > 0 ? tiny.y - 54 : NAN)); \
+  } \
+  return p; }
+REALS(DEFINE)
 
-//: log_float
-// Returns l and e, such that the logarithm of a positive finite x is l + e ln 2.
-F float log_float(float x, float *e) {
-  int tiny = x < FLT_MIN, bits = as_int(tiny ? x * 0x1p24f : x), k = (bits - as_int(M_SQRT1_2_F)) >> 23;
-  float f = as_float(bits - (k << 23)) - 1, s = f / (2 + f), square = s * s;
-  *e = k - (tiny ? 24 : 0);
-  return fused(s, fused(square, POLYNOMIAL(float, square, 2.f / 3, 2.f / 5, 2.f / 7, 2.f / 9), -f), f);
+//: log_excess
+// log(1 + f) - f. That logarithm is 2 atanh(s), and the series is (2 atanh(s) - 2s) / s³ of s².
+F float log_series(float u) { return POLYNOMIAL(float, u, 0.66666776f, 0.39977568f, 0.29871583f); }
+F double log_series(double u) {
+  return POLYNOMIAL(double, u, 0.6666666666666735, 0.3999999999940938, 0.2857142874363244, 0.22222198440147956, 0.18183571489187297,
+                    0.15313861165023226, 0.14797904849910706);
 }
-
-//: log_wide
-// The logarithm to about 39 bits, for a result that becomes a float. It takes no subnormal, and no float becomes one.
-F double log_wide(double x) {
-  int k = (as_int2(x).y - as_int2(M_SQRT1_2).y) >> 20;
-  double f = as_double(as_ulong(x) - ((ulong)k << 52)) - 1, s = f / (2 + f);
-  return LOG_EDGES(x, fused((double)k, M_LN2, s * POLYNOMIAL(double, s * s, 2, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13)));
-}
+#define DEFINE(T) F T log_excess(T f) { T s = f / (2 + f), u = s * s; return s * fused(u, log_series(u), -f); }
+REALS(DEFINE)
 
 //: log
-F double log(double x) { return LOG_EDGES(x, log_pair(x).x); }
-F float log(float x) {
-  float e, l = log_float(x, &e);
-  return LOG_EDGES(x, fused(e, M_LN2_F, fused(e, -0x1.05c61p-29f, l)));
-}
-FROM_FLOAT(log)
+#define DEFINE(T) F T log(T x) { T##2 p = log_split(x); return fused(p.y, (T)M_LN2, p.x + log_excess(p.x)); }
+REALS(DEFINE) FROM_FLOAT(log)
 
 //: log2
-F double log2(double x) { return LOG_EDGES(x, pair_mul(log_pair(x), (pair)(M_LOG2E, 0x1.777d0ffda0d24p-56)).x); }
-F float log2(float x) {
-  float e, l = log_float(x, &e);
-  return LOG_EDGES(x, fused(l, M_LOG2E_F, e));
-}
-FROM_FLOAT(log2)
+#define DEFINE(T) F T log2(T x) { T##2 p = log_split(x); return fused(p.x + log_excess(p.x), (T)M_LOG2E, p.y); }
+REALS(DEFINE) FROM_FLOAT(log2)
 
 //: log10
-F double log10(double x) { return LOG_EDGES(x, pair_mul(log_pair(x), (pair)(M_LOG10E, 0x1.95355baaafad3p-57)).x); }
-F float log10(float x) { return log_wide(x) * M_LOG10E; }
-FROM_FLOAT(log10)
+// Adding the small terms first makes it exact at powers of ten. Both parts of log10(2) are positive, since e may be infinite.
+#define DEFINE(T, high, low) F T log10(T x) { \
+  T##2 p = log_split(x), factor = SPLIT(T, M_LOG10E, 0x1.95355baaafad3p-57); \
+  return fused(p.y, high, fused(p.x, factor.x, fused(log_excess(p.x), factor.x, fused(p.x, factor.y, p.y * low)))); }
+DEFINE(float, 0x1.344134p-2f, 0x1.09f79fp-26f) DEFINE(double, 0x1.34413509f79fep-2, 0x1.e623e2566b02ep-55) FROM_FLOAT(log10)
 
 //: log1p
-F double log1p(double x) {
-  pair u = pair_sum(1, x), l = log_pair(u.x);
-  return x == 0 ? x : LOG_EDGES(u.x, l.x + (l.y + u.y / u.x));
+#define DEFINE(T) F T log1p(T x) { \
+  T u = 1 + x, lost = (x - (u - 1)) / u; \
+  T##2 p = log_split(u); \
+  T r = fused(p.y, LN2(T).x, p.x + (log_excess(p.x) + fused(p.y, LN2(T).y, lost))); \
+  if (!(fabs(r) > 0)) r = instead(r, x == 0 ? x : p.y); \
+  return r; }
+REALS(DEFINE) FROM_FLOAT(log1p)
+
+//: log_pair
+// The logarithm with about ten bits more. It is 2s + 2s³/3 + s⁵ times a series, and "lost" is what rounding takes from 2s.
+F float log_pair_series(float u) { return POLYNOMIAL(float, u, 0.40000153f, 0.2854709f, 0.2341968f); }
+F double log_pair_series(double u) {
+  return POLYNOMIAL(double, u, 0.40000000000002267, 0.28571428570093543, 0.22222222521109206, 0.18181784255237668, 0.15386762806178259,
+                    0.13256683683849252, 0.13197627506684326);
 }
-F float log1p(float x) { return fabs(x) < 0x1p-24f ? x : (float)log_wide(1.0 + x); }
-FROM_FLOAT(log1p)
+#define DEFINE(T) F T##2 log_pair(T x) { \
+  T##2 p = log_split(x), factor = SPLIT(T, 2. / 3, 0x1.5555555555555p-55); \
+  T s = p.x / (2 + p.x), u = s * s, lost = fused(-s, p.x, p.x - 2 * s); \
+  T##2 cube = pair_mul((T##2)(u, fused(s, s, -u)), s); \
+  T low = fused(cube.x, fused(u, log_pair_series(u), factor.y), fused(cube.y, factor.x, fused(lost, fused(-s, u, u - s), lost))); \
+  T high = fused(cube.x, factor.x, 2 * s); \
+  T##2 l = pair_tidy(high, low + fused(cube.x, factor.x, 2 * s - high)); \
+  high = fused(p.y, LN2(T).x, l.x); \
+  return (T##2)(high, fused(p.y, LN2(T).y, l.y) + (fused(p.y, LN2(T).x, -high) + l.x)); }
+REALS(DEFINE)
 
 //: magnitude_to
-// |x| to the power y, where x may be zero or infinite. Far from 1 the product may overflow, so only its sign counts.
-OUTLINED double magnitude_to(double x, pair y) {
-  x = fabs(x);
-  if (x != x || y.x != y.x) return NAN;
-  if (x == 0 || isinf(x)) return x > 1 == y.x > 0 ? INFINITY : 0;
-  return exp_scaled(pair_mul(log_pair(x), (pair)(within(y.x, 0x1p100), y.y)), 0);
-}
-F double magnitude_to(double x, double y) { return magnitude_to(x, PAIR(y)); }
-F float magnitude_to(float x, double y) { return exp_wide(log_wide(fabs(x)) * within(y, 0x1p100)); }
+// |x| to the power y, which may be a pair. It is a NaN where y log |x| is, as for 0 to the 0.
+#define DEFINE_IN(T, Y) F T magnitude_to(T x, Y y) { return exp_pair(pair_mul(log_pair(fabs(x)), y)); }
+#define DEFINE(T) DEFINE_IN(T, T) DEFINE_IN(T, T##2)
+REALS(DEFINE)
 
 //: pow
 #define DEFINE(T) F T pow(T x, T y) { \
-  T r = magnitude_to(x, (double)y); \
-  int integral = y == trunc(y), odd = integral && y / 2 != trunc(y / 2); \
-  return y == 0 || x == 1 ? 1 : x < 0 && isfinite(x) && !integral ? NAN : odd ? copysign(r, x) : r; }
-DEFINE(float) DEFINE(double) FROM_FLOATS(pow)
+  if (__builtin_constant_p(y) && y == 2) return x * x; \
+  T r = magnitude_to(x, y); \
+  if (!(x > 0 && r == r)) { \
+    int integral = y == trunc(y), odd = integral && y / 2 != trunc(y / 2); \
+    r = instead(r, y == 0 || x == 1 || x == -1 && isinf(y) ? 1 : x < 0 && isfinite(x) && !integral ? NAN : odd ? copysign(r, x) : r); \
+  } \
+  return r; }
+REALS(DEFINE) FROM_FLOATS(pow)
 
 //: powr
-#define DEFINE(T) F T powr(T x, T y) { \
-  return x < 0 || y == 0 && (x == 0 || isinf(x)) || x == 1 && isinf(y) ? NAN : magnitude_to(x, (double)y); }
-DEFINE(float) DEFINE(double) FROM_FLOATS(powr)
+#define DEFINE(T) F T powr(T x, T y) { return exp_pair(pair_mul(log_pair(x), y)); }
+REALS(DEFINE) FROM_FLOATS(powr)
+
+//: as_pair
+// An int, exactly. The first argument only picks the type.
+F float2 as_pair(float, int n) { return pair_tidy((float)(n & -256), (float)(n & 255)); }
+F double2 as_pair(double, int n) { return PAIR(n); }
 
 //: pown
 #define DEFINE(T) F T pown(T x, int n) { \
-  T r = magnitude_to((REGISTER(T))x, (double)n); \
+  if (__builtin_constant_p(n) && n == 2) return x * x; \
+  T r = magnitude_to((REGISTER(T))x, as_pair((REGISTER(T))0, n)); \
   return n == 0 ? (T)1 : n & 1 ? copysign(r, x) : r; } WIDTHS(MAP_VV, T, pown, T, int)
 FLOATS(DEFINE)
 
 //: rootn
-F double magnitude_root(double x, int n) { return magnitude_to(x, pair_div(PAIR(1), PAIR(n))); }
-F float magnitude_root(float x, int n) { return magnitude_to(x, 1.0 / n); }
 #define DEFINE(T) F T rootn(T x, int n) { \
-  T r = magnitude_root((REGISTER(T))x, n); \
+  REGISTER(T) wide = x; \
+  T r = magnitude_to(wide, pair_div(as_pair(wide, 1), as_pair(wide, n))); \
   return n & 1 ? copysign(r, x) : n == 0 || x < 0 ? (T)NAN : r; } WIDTHS(MAP_VV, T, rootn, T, int)
 FLOATS(DEFINE)
 
 //: cbrt
-#define DEFINE(T) F T cbrt(T x) { return rootn(x, 3); } UNARY(T, cbrt)
-FLOATS(DEFINE)
+// One step of Halley's method trebles the bits of a guess: the root of 1 + f, times that of 1/2, 1 or 2.
+F float cbrt_guess(float f) { return POLYNOMIAL(float, f, 0.99989074f, 0.33889294f, -0.10759065f); }
+F double cbrt_guess(double f) {
+  return POLYNOMIAL(double, f, 0.99999988, 0.33333555, -0.11108598, 0.06156931, -0.04182871, 0.03338807, -0.020227);
+}
+#define DEFINE(T) F T cbrt(T x) { \
+  T##2 p = log_split(fabs(x)); \
+  T n = nearest(p.y, (T)(1. / 3)), rest = fused(n, (T)-3, p.y), m = (1 + p.x) * two_to(rest); \
+  T y = cbrt_guess(p.x) * POLYNOMIAL(T, rest, 1, 0.233110262, 0.0268107879), short_by = fused(-y * y, y, m); \
+  T r = fused(y, short_by / fused((T)-2, short_by, 3 * m), y) * two_to(n); \
+  return r == r ? copysign(r, x) : x; }
+REALS(DEFINE) FROM_FLOAT(cbrt)
 
 //: sinh
-F double sinh(double x) {
-  double a = fabs(x);
-  if (a > 40) return copysign(exp_scaled(PAIR(a), -1), x);
-  double t = expm1(a);
-  return copysign((t + t / (t + 1)) / 2, x);
-}
-F float sinh(float x) { double e = exp_wide(x); return fabs(x) < 0x1p-12f ? x : (float)((e - 1 / e) / 2); }
-FROM_FLOAT(sinh)
+#define DEFINE(T) F T sinh(T x) { \
+  T t = expm1_within(fabs(x)), r = (t + t / (t + 1)) / 2; \
+  if (fabs(x) > 40) r = instead(r, exp_pair((T##2)(fabs(x), 0), (T)-1)); \
+  return copysign(r, x); }
+REALS(DEFINE) FROM_FLOAT(sinh)
 
 //: cosh
-F double cosh(double x) { double h = exp_scaled(PAIR(fabs(x)), -1); return h + 0.25 / h; }
-F float cosh(float x) { double e = exp_wide(x); return (e + 1 / e) / 2; }
-FROM_FLOAT(cosh)
+#define DEFINE(T) F T cosh(T x) { T h = exp_pair((T##2)(fabs(x), -0.f), (T)-1); return h + (T)0.25 / h; }
+REALS(DEFINE) FROM_FLOAT(cosh)
 
 //: tanh
-F double tanh(double x) { double t = expm1(2 * fabs(within(x, 30.0))); return copysign(t / (t + 2), x); }
-// The polynomial is fitted to (tanh(a) / a - 1) / a².
-F float tanh(float x) {
-  float a = fabs(x), u = a * a;
-  float near = fused(a * u, POLYNOMIAL(float, u, -0.333333289f, 0.133327697f, -0.0538509096f, 0.020997179f, -0.00609671417f), a);
-  return copysign(a < 0.625f ? near : 1 - 2 / (exp(2 * a) + 1), x);
+// The series is (tanh(r) - r) / r³ of r², where r is within a quarter of ln 2. e^2r is (1 + tanh r) / (1 - tanh r).
+F float tanh_series(float u) { return POLYNOMIAL(float, u, -0.33333322f, 0.1333114f, -0.052714445f); }
+F double tanh_series(double u) {
+  return POLYNOMIAL(double, u, -0.3333333333333248, 0.1333333333278145, -0.053968252777291954, 0.02186937032532188, -0.008857294816937025,
+                    0.003444656754417122);
 }
-FROM_FLOAT(tanh)
+#define DEFINE(T) F T tanh(T x) { \
+  T a = at_most(fabs(x), (T)20), n = nearest(a, (T)(2 * M_LOG2E)), r = fused(n, (T)(-M_LN2 / 2), a), u = r * r; \
+  T t = fused(r * u, tanh_series(u), r), power = two_to(n); \
+  return copysign(fused(power + 1, t, power - 1) / fused(power - 1, t, power + 1), x); }
+REALS(DEFINE) FROM_FLOAT(tanh)
 
 //: asinh
-F double asinh(double x) {
-  double a = fabs(x);
-  int huge = a > 0x1p60;
-  return copysign(log1p(huge ? a : a + a * a / (1 + sqrt(fused(a, a, 1)))) + (huge ? M_LN2 : 0), x);
-}
-FROM_DOUBLE(asinh)
+#define DEFINE(T) F T asinh(T x) { \
+  T a = fabs(x), r = log1p(a + a * a / (1 + sqrt(fused(a, a, (T)1)))); \
+  if (a > 0x1p60f) r = instead(r, log(a) + (T)M_LN2); \
+  return copysign(r, x); }
+REALS(DEFINE) FROM_FLOAT(asinh)
 
 //: acosh
-F double acosh(double x) {
-  double t = x - 1;
-  int huge = x > 0x1p60;
-  return x < 1 ? NAN : log1p(huge ? x : t + sqrt(fused(t, t, 2 * t))) + (huge ? M_LN2 : 0);
-}
-FROM_DOUBLE(acosh)
+#define DEFINE(T) F T acosh(T x) { \
+  T t = x - 1, r = log1p(t + sqrt(fused(t, t, 2 * t))); \
+  if (x > 0x1p60f || x < 1) r = instead(r, x < 1 ? NAN : log(x) + (T)M_LN2); \
+  return r; }
+REALS(DEFINE) FROM_FLOAT(acosh)
 
 //: atanh
-F double atanh(double x) { double a = fabs(x); return a > 1 ? NAN : copysign(log1p(2 * a / (1 - a)) / 2, x); }
-FROM_DOUBLE(atanh)
-
-//: erfc_positive
-// The polynomial is fitted to erfc(x) exp(x²) (1 + 2x), from 0 to 28.
-OUTLINED double erfc_positive(double x) {
-  x = within(x, 28.0);
-  double p = POLYNOMIAL(double, (x - 4) / (x + 4), 1.2329951186255526, -0.1396211168405629, 0.01537965210262074, 0.06809705425473732,
-                        -0.10103906603635213, 0.09373283499679412, -0.06633036581152939, 0.03716751556249286, -0.016197734059115006,
-                        0.005031969755895426, -0.00075777334141333, -0.00019925550755614952, 0.000150622243948303,
-                        -2.4403169244974074e-05, -1.1224789135154701e-05, 5.7178872846321855e-06, 3.0135049944875397e-07,
-                        -8.351619688696847e-07, 6.270727157198311e-08, 1.1534943745754157e-07, -7.71541861441783e-09,
-                        -1.3670989863347383e-08, -1.8206098680308682e-09);
-  return p / fused(2, x, 1) * exp_scaled(pair_mul(PAIR(x), PAIR(-x)), 0);
-}
+#define DEFINE(T) F T atanh(T x) { T a = fabs(x); return log1p(2 * a / (1 - a)) * copysign((T)0.5, x); }
+REALS(DEFINE) FROM_FLOAT(atanh)
 
 //: erfc
-F double erfc(double x) { double r = erfc_positive(fabs(x)); return x == 0 ? 1 : x < 0 ? 2 - r : r; }
-FROM_DOUBLE(erfc)
+// erfc(a) exp(a²) (1 + 2a) of (a - 4) / (a + 4), as far as erfc(a) is above zero.
+F float erfc_series(float t) {
+  return POLYNOMIAL(float, t, 1.2329952f, -0.13962048f, 0.015380545f, 0.06806948f, -0.101088256f, 0.09399054f, -0.0657986f, 0.036584694f,
+                    -0.017947355f, 0.0045173108f);
+}
+F double erfc_series(double t) {
+  return POLYNOMIAL(double, t, 1.2329951186255526, -0.1396211168405631, 0.015379652102605034, 0.06809705425475561, -0.10103906603551153,
+                    0.0937328349964758, -0.06633036582903364, 0.037167515561673393, -0.016197733873662728, 0.005031969820385697,
+                    -0.0007577744682611448, -0.00019925617408462625, 0.00015062637754302828, -2.4399814239837567e-05, -1.12339602941067e-05,
+                    5.708330243557816e-06, 3.129082306268129e-07, -8.194600422117801e-07, 5.626831147620201e-08, 1.0145772009404498e-07,
+                    -8.52340272345588e-09, -8.540247581250142e-09);
+}
+#define DEFINE(T) F T erfc(T x) { \
+  T a = at_most(fabs(x), BY_TYPE(T, 10.5, 28)), square = a * a; \
+  T r = erfc_series((a - 4) / (a + 4)) / fused((T)2, a, (T)1) * exp_pair((T##2)(-square, fused(-a, a, square))); \
+  return x == 0 ? 1 : x < 0 ? 2 - r : r; }
+REALS(DEFINE) FROM_FLOAT(erfc)
 
 //: erf
-// The polynomials are fitted: to erf(x) / x below 1, and for a float to log2(erfc(x)) from 1 to 4.
-F double erf(double x) {
-  if (fabs(x) >= 1) return copysign(1 - erfc_positive(fabs(x)), x);
-  return x * POLYNOMIAL(double, x * x, 1.1283791670955126, -0.37612638903183543, 0.11283791670945006, -0.02686617064323777,
-                        0.0052239776071164225, -0.0008548325975389692, 0.00012055294904839707, -1.492473690741966e-05,
-                        1.6447424703317362e-06, -1.6208483801871705e-07, 1.3720064546777686e-08, -7.795898827002142e-10);
+// -log(erfc(a)) / a - 1, as far as erf(a) is below one.
+F float erf_series(float a) {
+  return POLYNOMIAL(float, a, 0.12837921f, 0.63661623f, 0.10281732f, -0.019332886f, 0.00022490346f, 0.0012358425f, -0.00037488202f,
+                    3.9851315e-05f);
 }
-F float erf(float x) {
-  float near = x * POLYNOMIAL(float, x * x, 1.12837917f, -0.376126267f, 0.112835947f, -0.026854212f, 0.00518908742f, -0.000801686429f, 7.87587506e-05f);
-  float far = POLYNOMIAL(float, fmin(fabs(x), 4.f) - 2, -7.73997371f, -6.37405983f, -1.33269774f, -0.0237461745f, 0.00516660613f,
-                         -0.0010733442f, 0.000189171883f, -1.91479706e-05f);
-  return fabs(x) >= 1 ? copysign(1 - __nvvm_ex2_approx_ftz_f(far), x) : near;
+F double erf_series(double a) {
+  return POLYNOMIAL(double, a, 0.1283791670955125, 0.6366197723676109, 0.10277260330007215, -0.0191284469630999, -0.0002091952314551511,
+                    0.0016962105457023343, -0.0005901469140147951, 2.5955611207875132e-05, 6.428889488706631e-05, -2.9321302569330955e-05,
+                    2.7925098147995015e-06, 3.568527655277932e-06, -2.4332048938661993e-06, 8.5607274651934e-07, -1.753707317735982e-07,
+                    8.91212474212226e-09, 7.604395955619411e-09, -3.1081013857196297e-09, 6.725316552083667e-10, -9.429865665598826e-11,
+                    8.608970892834075e-12, -4.689908505182799e-13, 1.1626505006739055e-14);
 }
-FROM_FLOAT(erf)
+#define DEFINE(T) F T erf(T x) { T a = at_most(fabs(x), BY_TYPE(T, 4, 6)); return copysign(expm1_within(fused(-a, erf_series(a), -a)), x); }
+REALS(DEFINE) FROM_FLOAT(erf)
 
 //: log_gamma gamma_sign
 // The logarithm of |gamma(x)|, for 2^-60 <= |x| <= 2^60 and no pole: Stirling's series at |x| + n >= 12, then reflection.
@@ -281,7 +290,7 @@ F int gamma_sign(double x) { return x > 0 ? 1 : x == floor(x) || x != x ? 0 : fl
 F double tgamma(double x) {
   if (fabs(x) < 0x1p-60) return 1 / x;
   if (x > 200) return INFINITY;
-  return gamma_sign(x) ? gamma_sign(x) * exp_scaled(log_gamma(x), 0) : NAN;
+  return gamma_sign(x) ? gamma_sign(x) * exp_pair(log_gamma(x)) : NAN;
 }
 FROM_DOUBLE(tgamma)
 

@@ -17,7 +17,8 @@ FLOATS(DEFINE)
 FLOATS(DEFINE)
 
 //: round
-#define DEFINE(T) F T round(T x) { T t = trunc(x); return fabs(x - t) >= (T)0.5f ? t + copysign((T)1, x) : t; } UNARY(T, round)
+// Adding a whole half would round up the number just below it.
+#define DEFINE(T) F T round(T x) { return trunc(x + copysign(FROM_BITS(T, BITS(T, 0.5f) - 1), x)); } UNARY(T, round)
 FLOATS(DEFINE)
 
 //: {fma,mad}
@@ -52,10 +53,31 @@ FLOATS(DEFINE)
   return x == 0 ? copysign(FROM_BITS(T, 1), y) : FROM_BITS(T, BITS(T, x) + (x < y == x > 0 ? 1 : -1)); } BINARY(T, nextafter)
 FLOATS(DEFINE)
 
-//: two_to two_to_float
+//: instead
+// "if (rare) r = instead(r, other)" stays a branch that a warp skips. clang would otherwise work out both values and select
+// one, or give the usual value a branch of its own.
+#define DEFINE(T) F T instead(T usual, T rare) { __asm__("" : "+" CONSTRAINT(T)(rare) : CONSTRAINT(T)(usual)); return rare; } \
+  F T##2 instead(T##2 usual, T##2 rare) { return (T##2)(instead(usual.x, rare.x), instead(usual.y, rare.y)); }
+REALS(DEFINE)
+
+//: at_most at_least
+// Unlike fmin and fmax, they keep a NaN in x.
+#define DEFINE(T) F T at_most(T x, T limit) { return x > limit ? limit : x; } F T at_least(T x, T limit) { return x < limit ? limit : x; }
+REALS(DEFINE)
+
+//: ROUNDER nearest low_bits
+// Added to a far smaller number, it leaves the nearest integer in the sum's low bits, which is quicker than a conversion.
+#define ROUNDER(T) BY_TYPE(T, 0x1.8p23, 0x1.8p52)
+// The fmin shows the native engine that the bits are not a NaN's, which it would have to make canonical.
+#define DEFINE(T) F T nearest(T x, T factor) { return fused(x, factor, ROUNDER(T)) - ROUNDER(T); } \
+  F UNSIGNED(T) low_bits(T n) { return BITS(T, fmin(n, ROUNDER(T)) + ROUNDER(T)); }
+REALS(DEFINE)
+
+//: two_to
 // These take the exponent of a normal number.
-F double two_to(int n) { return as_double((long)(n + 1023) << 52); }
-F float two_to_float(int n) { return as_float((n + 127) << 23); }
+#define DEFINE(T) F T two_to(T n) { return FROM_BITS(T, (low_bits(n) + BIAS(T)) << FRACTION_BITS(T)); }
+REALS(DEFINE)
+F double two_to(int n) { return as_double((ulong)(n + 1023u) << 52); }
 
 //: frexp
 F double frexp(double x, int *exponent) {
@@ -70,14 +92,14 @@ FLOATS(STORING, frexp, int)
 
 //: ldexp
 // Of the two factors, the first is exact, so a subnormal result is rounded once.
-F double ldexp(double x, int n) {
+OUTLINED double ldexp_far(double x, int n) {
   int exponent;
   x = frexp(x, &exponent);
-  n = combine_min(combine_max(combine_min(n, 4096), -4096) + exponent, 1100);
-  n = combine_max(n, -1100);
+  n = clamp(clamp(n, -4096, 4096) + exponent, -1100, 1100);
   return x * two_to(n / 2) * two_to(n - n / 2);
 }
-F float ldexp(float x, int n) { return x * two_to(combine_max(combine_min(n, 400), -400)); }
+F double ldexp(double x, int n) { double r = x * two_to(n); if (abs(n) > 1022) r = instead(r, ldexp_far(x, n)); return r; }
+F float ldexp(float x, int n) { return x * two_to(clamp(n, -400, 400)); }
 F half ldexp(half x, int n) { return ldexp((float)x, n); }
 #define DEFINE(T) WIDTHS(MAP_VV, T, ldexp, T, int) WIDTHS(MAP_VS, T, ldexp, T, int)
 FLOATS(DEFINE)
@@ -118,11 +140,13 @@ OUTLINED double long_division(double a, double b, uint *quotient) {
 }
 
 //: fmod
-F double fmod(double x, double y) {
-  uint quotient;
-  return isfinite(x) && fabs(y) > 0 ? copysign(long_division(fabs(x), fabs(y), &quotient), x) : NAN;
-}
-FROM_DOUBLES(fmod)
+OUTLINED double long_fmod(double a, double b) { uint quotient; return isfinite(a) && b > 0 ? long_division(a, b, &quotient) : NAN; }
+// Any whole quotient that leaves less than b leaves it exactly.
+#define DEFINE(T) F T fmod(T x, T y) { \
+  T a = fabs(x), b = fabs(y), left = fused(-trunc(a / b), b, a), r = left < 0 ? left + b : left; \
+  if (!(fabs(left) < b)) r = instead(r, (T)long_fmod(a, b)); \
+  return copysign(r, x); }
+REALS(DEFINE) FROM_FLOATS(fmod)
 
 //: remquo
 F double remquo(double x, double y, int *quotient) {
@@ -142,17 +166,19 @@ F half remquo(half x, half y, int *quotient) { return remquo((double)x, (double)
 FLOATS(DEFINE)
 
 //: remainder
-F double remainder(double x, double y) { int quotient; return remquo(x, y, &quotient); }
-FROM_DOUBLES(remainder)
+#define DEFINE(T) F T remainder(T x, T y) { \
+  T r = fused(-rint(fabs(x) / y), y, fabs(x)) * copysign((T)1, x); \
+  int quotient; \
+  if (!(2 * fabs(r) < fabs(y))) r = instead(r, remquo(x, y, &quotient)); \
+  return r; }
+REALS(DEFINE) FROM_FLOATS(remainder)
 
 //: hypot
-F double hypot(double x, double y) {
-  double most = fmax(fabs(x), fabs(y)), scale = most > 0x1p500 ? 0x1p-600 : most < 0x1p-500 ? 0x1p600 : 1;
-  x *= scale, y *= scale;
-  return isinf(most) ? most : sqrt(fused(x, x, y * y)) / scale;
-}
-F float hypot(float x, float y) { return isinf(x) || isinf(y) ? INFINITY : (float)sqrt(fused((double)x, (double)x, (double)y * y)); }
-FROM_FLOATS(hypot)
+#define DEFINE(T) F T hypot(T x, T y) { \
+  T squares = x * x + y * y, r = sqrt(squares); \
+  if (!is_safe(squares)) r = instead(r, isinf(x) || isinf(y) ? INFINITY : length((T##2)(x, y))); \
+  return r; }
+REALS(DEFINE) FROM_FLOATS(hypot)
 
 //: degrees radians
 F double degrees(double x) { return x * (180 / M_PI); }
@@ -197,29 +223,37 @@ FLOATS(DEFINE)
   F T##4 cross(T##4 a, T##4 b) { return (T##4)(cross(a.xyz, b.xyz), 0); }
 FLOATS(DEFINE)
 
-//: safe_scale
-// A power of two that keeps the squares of a vector from overflowing or vanishing.
-F half safe_scale(half squares) { return isinf(squares) ? 0x1p-9h : squares < 0x1p-8h ? 0x1p10h : 1.0h; }
-F float safe_scale(float squares) { return isinf(squares) ? 0x1p-66f : squares < 0x1p-100f ? 0x1p100f : 1; }
-F double safe_scale(double squares) { return isinf(squares) ? 0x1p-514 : squares < 0x1p-960 ? 0x1p600 : 1; }
+//: safe_scale is_safe
+// A power of two that keeps the squares of a vector from overflowing or vanishing, and whether they do without one.
+#define DEFINE(T, least, down, up) F T safe_scale(T squares) { return isinf(squares) ? down : squares < least ? up : (T)1; } \
+  F bool is_safe(T squares) { return squares >= least && squares < (T)INFINITY; }
+DEFINE(half, 0x1p-8h, 0x1p-9h, 0x1p10h) DEFINE(float, 0x1p-100f, 0x1p-66f, 0x1p100f) DEFINE(double, 0x1p-960, 0x1p-514, 0x1p600)
 
 //: length distance
-#define DEFINE_IN(T, V) F T length(V p) { T scale = safe_scale(dot(p, p)); p *= scale; return sqrt(dot(p, p)) / scale; } \
+#define DEFINE_IN(T, V) F T length(V p) { \
+  T squares = dot(p, p), scale = safe_scale(squares); \
+  REGISTER(T) r = sqrt(squares); \
+  if (!is_safe(squares)) r = instead(r, (REGISTER(T))(sqrt(dot(p * scale, p * scale)) / scale)); \
+  return r; } \
   F T distance(V a, V b) { return length(a - b); }
 #define DEFINE(T) GEOMETRIC(DEFINE_IN, T)
 FLOATS(DEFINE)
 
 //: normalize
 #define DEFINE_IN(T, V) F V normalize(V p) { \
-  p *= safe_scale(dot(p, p)); \
-  if (isinf(dot(p, p))) p = copysign(isinf(p) ? (V)1 : (V)0, p); \
-  return dot(p, p) == 0 ? p : p / sqrt(dot(p, p)); }
+  REGISTER(T) squares = dot(p, p); \
+  if (!is_safe((T)squares)) { \
+    p *= safe_scale((T)squares); \
+    if (isinf(dot(p, p))) p = copysign(isinf(p) ? (V)1 : (V)0, p); \
+    squares = instead(squares, dot(p, p) == 0 ? 1 : (REGISTER(T))dot(p, p)); \
+  } \
+  return p / (T)sqrt(squares); }
 #define DEFINE(T) GEOMETRIC(DEFINE_IN, T)
 FLOATS(DEFINE)
 
 //: fast_{length,distance,normalize}
 #define DEFINE_IN(T, V) F T fast_length(V p) { return sqrt(dot(p, p)); } F T fast_distance(V a, V b) { return fast_length(a - b); } \
-  F V fast_normalize(V p) { return dot(p, p) == 0 ? p : p * rsqrt(dot(p, p)); }
+  F V fast_normalize(V p) { return p * rsqrt(dot(p, p) == 0 ? 1 : dot(p, p)); }
 GEOMETRIC(DEFINE_IN, float)
 
 //: {half,native}_divide

@@ -82,6 +82,12 @@
 #define FROM_FLOATS(f) F half f(half x, half y) { return f((float)x, (float)y); } FLOATS(BINARY, f)
 #define FROM_DOUBLES(f) F float f(float x, float y) { return f((double)x, (double)y); } FROM_FLOATS(f)
 
+// The types that have arithmetic of their own. Halves are worked out as floats.
+#define REALS(M) M(float) M(double)
+#define BY_TYPE(T, single, twice) ((T)(sizeof(T) == 4 ? single : twice))
+#define FRACTION_BITS(T) (sizeof(T) == 4 ? 23 : 52)
+#define BIAS(T) (sizeof(T) == 4 ? 127 : 1023)
+
 // c0 + c1 x + c2 x² + ..., by Horner's rule.
 #define POLYNOMIAL(T, x, ...) ({ \
   const T c_[] = {__VA_ARGS__}, x_ = x; \
