@@ -21,7 +21,7 @@ type inliner struct {
 
 type inlined struct {
 	styles []texture.Style
-	*code
+	code   *code // nil if it would be too large
 }
 
 // inlineImages returns the form of a kernel that suits the images of a launch, and makes l a launch of that.
@@ -33,16 +33,27 @@ func (s *System) inlineImages(c *code, l *simt.Launch) (_ *code, err error) {
 	}
 	defer recoverInto(&err, "preparing a kernel for its images")
 	styles, params := n.Bind(l, s.peek)
+	if form := n.formFor(styles); form != nil {
+		c, l.Kernel, l.Params = form, form.Func, params
+	}
+	return c, nil
+}
+
+func (n *inliner) formFor(styles []texture.Style) *code {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	i := slices.IndexFunc(n.forms, func(form inlined) bool { return slices.Equal(form.styles, styles) })
-	if i < 0 && len(n.forms) == maxInlined {
-		return c, nil
-	} else if i < 0 {
-		i, n.forms = len(n.forms), append(n.forms, inlined{styles, newCode(n.Inline(styles))})
+	if i := slices.IndexFunc(n.forms, func(form inlined) bool { return slices.Equal(form.styles, styles) }); i >= 0 {
+		return n.forms[i].code
 	}
-	l.Kernel, l.Params = n.forms[i].Func, params
-	return n.forms[i].code, nil
+	if len(n.forms) == maxInlined {
+		return nil
+	}
+	form := inlined{styles: styles}
+	if f := n.Inline(styles); f != nil {
+		form.code = newCode(f)
+	}
+	n.forms = append(n.forms, form)
+	return form.code
 }
 
 // peek is a texture.Peek. It leaves out registered memory, which the host may unmap meanwhile.

@@ -30,10 +30,10 @@ var inlineable = map[string]struct {
 	StoreService:        {SurfaceKind, (*emitter).planStore},
 }
 
-// The services keep what is past these limits, which bound the time to launch and to compile.
+// These limits bound the time to launch and to compile.
 const (
 	maxBindings    = 64
-	maxAddedValues = 1 << 13
+	maxAddedValues = 1 << 14
 )
 
 // Inliner replaces a kernel's services on images with ordinary operations, for the styles of image that a launch has.
@@ -93,7 +93,7 @@ func (n *Inliner) addSite(t *tracer, in *ir.Instr) {
 	}
 }
 
-// Inline returns a normalised kernel for the launches to which Bind gives these styles.
+// Inline returns a normalised kernel for the launches to which Bind gives these styles, or nil if that would be too large.
 func (n *Inliner) Inline(styles []Style) *ir.Func {
 	old, f := n.kernel, *n.kernel
 	f.Values, f.Blocks, f.ParamSize = slices.Clip(f.Values), nil, n.factsAt(len(styles))
@@ -110,12 +110,14 @@ func (n *Inliner) Inline(styles []Style) *ir.Func {
 		for j := range b.Instrs {
 			in := &b.Instrs[j]
 			s, found := n.sites[in]
-			if e.Origin = in.Origin; !found || styles[s.binding] == (Style{}) || len(f.Values) > len(old.Values)+maxAddedValues {
+			if e.Origin = in.Origin; !found || styles[s.binding] == (Style{}) {
 				e.keep(in)
 				continue
 			}
 			e.site, e.Style, e.factsAt = s, styles[s.binding], n.factsAt(s.binding)
-			e.replace(in)
+			if e.replace(in); len(f.Values) > len(old.Values)+maxAddedValues {
+				return nil
+			}
 		}
 		tails[i] = e.Block
 	}

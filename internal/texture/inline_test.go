@@ -126,6 +126,20 @@ func TestInlinedLookupsAgreeWithTheReader(t *testing.T) {
 	}
 }
 
+func TestAKernelWithVeryManyLookupsIsNotInlined(t *testing.T) {
+	for lookups, inlined := range map[int]bool{100: true, 1000: false} {
+		b := ir.NewBuilder(&ir.Func{})
+		for range lookups {
+			serve(b, SampleService, 2, registers(b, 1), registers(b, 2)...)
+		}
+		b.Emit(ir.Instr{Op: ir.Exit})
+		ir.Normalize(b.Func)
+		if f := NewInliner(b.Func).Inline([]Style{{format: Format{Type: F32, Channels: 1}, options: FilterTexels}}); (f != nil) != inlined {
+			t.Errorf("with %d lookups, inlined is %v", lookups, f != nil)
+		}
+	}
+}
+
 // randomPlaces returns a column, a row, a slice and four components. Only a few lanes are outside, or none.
 func randomPlaces(rng *rand.Rand, m *Image, columns, step uint64) []Lanes {
 	args := randomArguments(rng, 0)[:7]
