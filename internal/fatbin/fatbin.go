@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"unsafe"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
@@ -78,7 +79,7 @@ type entry struct {
 }
 
 // PTX returns the text in a container that best suits a compute capability, given as 90 for 9.0: the highest not above
-// it, or else the lowest. Only that entry is decompressed. The text does not alias data. Without PTX entries, it
+// it, or else the lowest. Only that entry is decompressed. The text outlasts data. Without PTX entries, it
 // is the text that the best cubin has kept, if that was compiled with line information.
 func PTX(data []byte, arch int) (string, error) {
 	if best, err := choose(data, arch, func(e *entry) bool { return e.Kind == kindPTX }); err != nil {
@@ -171,9 +172,13 @@ func (e *entry) text() (string, error) {
 	if len(text) > MaxPTXSize {
 		return "", damaged(e.offset, "%v", tooLarge(e.Size))
 	}
-	text, _, _ = bytes.Cut(text, []byte{0})
-	return string(text), nil
+	if text, _, _ = bytes.Cut(text, []byte{0}); !e.isCompressed() {
+		return lasting(text), nil
+	}
+	return unsafe.String(unsafe.SliceData(text), len(text)), nil
 }
+
+func (e *entry) isCompressed() bool { return e.Flags&(flagLZ4|flagZstd) != 0 }
 
 // collection gathers the texts of one file. Each compressed one may be thousands of times its size there.
 type collection struct {
@@ -197,7 +202,7 @@ func tooLarge(size uint64) error {
 
 // contents returns the payload, decompressed if need be.
 func (e *entry) contents() ([]byte, error) {
-	if e.Flags&(flagLZ4|flagZstd) == 0 {
+	if !e.isCompressed() {
 		return e.payload, nil
 	}
 	if uint64(e.CompressedSize) > e.Size {
@@ -218,7 +223,7 @@ func (e *entry) contents() ([]byte, error) {
 }
 
 func expandLZ4(packed []byte, size uint64) ([]byte, error) {
-	text := make([]byte, min(size, maxLZ4Ratio*uint64(len(packed))))
+	text := newBuffer(min(size, maxLZ4Ratio*uint64(len(packed))))
 	n, err := lz4.UncompressBlock(packed, text)
 	return text[:max(n, 0)], err
 }
@@ -231,5 +236,5 @@ func expandZstd(packed []byte, size uint64) ([]byte, error) {
 		return nil, err
 	}
 	defer decoder.Close()
-	return decoder.DecodeAll(packed, make([]byte, 0, min(size, maxZstdRatio*uint64(len(packed)))))
+	return decoder.DecodeAll(packed, newBuffer(min(size, maxZstdRatio*uint64(len(packed))))[:0])
 }

@@ -66,10 +66,14 @@ func linkError(at ptx.Position, format string, args ...any) *Error {
 // Link resolves the names of modules against each other. A name that stays undefined fails only the kernels that
 // reach it, unless a variable's initial value needs it.
 func Link(modules ...*ptx.Module) (*Program, error) {
+	functions := 0
+	for _, m := range modules {
+		functions += len(m.Functions)
+	}
 	p := &Program{linkState: linkState{
-		named: map[string]*function{}, numbers: map[*ptx.Variable]int{}, kernels: map[string]*Signature{},
+		named: make(map[string]*function, functions), numbers: map[*ptx.Variable]int{}, kernels: make(map[string]*Signature, functions),
 	}}
-	exported := map[string]*symbol{}
+	exported := make(map[string]*symbol, functions)
 	for i, m := range modules {
 		if m.AddressSize == 32 {
 			return nil, &Error{Line: 1, Message: ".address_size 32 is not supported", Unsupported: true}

@@ -265,6 +265,21 @@ func TestABadBodyFailsOnlyItsFunction(t *testing.T) {
 	}
 }
 
+// Wherever a declaration or a decoy falls among the words that are searched, bodies end and lines count as tokens do.
+func TestSkippedBodies(t *testing.T) {
+	const decoys = "{ // }\n /* { \n */ .pragma \"}\"; } ld.global.b32 r, [8/2];\n ld.const.b32 r, [0];"
+	for padding := range 17 {
+		for statement, declares := range map[string]bool{"": false, ".global .b8 x;": true, "l:.const .b8 x;": true, ".reg .b8 g;": false} {
+			before := strings.Repeat(" ", padding)
+			m := mustParse(t, header+".func f() {"+before+".reg .b32 r;"+decoys+statement+"} .func g() {"+before+statement+"}")
+			at := Position{7, int32(len(" ld.const.b32 r, [0];"+statement+"} ")) + 1}
+			if f, g := m.Functions[0], m.Functions[1]; f.MayDeclareGlobals != declares || g.MayDeclareGlobals != declares || g.Position != at {
+				t.Errorf("%q after %d spaces: %v and %v, at %v, want %v", statement, padding, f.MayDeclareGlobals, g.MayDeclareGlobals, g.Position, at)
+			}
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(everyDirective)
 	f.Add(header + ".func f() {" + scopes + "}")

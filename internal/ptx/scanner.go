@@ -36,7 +36,6 @@ type scanner struct {
 const (
 	digit = 1 << iota
 	letter
-	structural // matters when skipping a block
 )
 
 var classes = func() (table [256]uint8) {
@@ -46,8 +45,6 @@ var classes = func() (table [256]uint8) {
 			table[c] = digit
 		case c|0x20 >= 'a' && c|0x20 <= 'z', c == '_', c == '$':
 			table[c] = letter
-		case c == '{', c == '}', c == ';', c == '/', c == '"', c == '\n':
-			table[c] = structural
 		}
 	}
 	return table
@@ -216,11 +213,7 @@ func (s *scanner) skipComment() bool {
 		if !closed {
 			failAt(s.here(), "the comment does not end")
 		}
-		if last := strings.LastIndexByte(comment, '\n'); last >= 0 {
-			s.line += int32(strings.Count(comment, "\n"))
-			s.lineStart = s.offset + 2 + last + 1
-		}
-		s.offset += len(comment) + 4
+		s.moveTo(s.offset + len(comment) + 4)
 	default:
 		return false
 	}
@@ -241,48 +234,6 @@ func (s *scanner) skipString() bool {
 		}
 	}
 	return false
-}
-
-// skipBlock passes the block that the current token opens, without making tokens of it.
-// It reports whether the block seems to declare a .global or .const variable.
-func (s *scanner) skipBlock() (globals bool) {
-	if s.text != "{" {
-		s.unexpected(`"{"`)
-	}
-	for depth, source := 1, s.source; depth > 0; {
-		i := s.offset
-		for i < len(source) && (source[i] == ' ' || source[i] == '\t') {
-			i++
-		}
-		if s.at(i) == '.' {
-			globals = globals || strings.HasPrefix(source[i:], ".global") || strings.HasPrefix(source[i:], ".const")
-		}
-		for i < len(source) && classes[source[i]] != structural {
-			i++
-		}
-		switch s.offset = i; s.at(i) {
-		case '\n':
-			s.newLine()
-		case '"':
-			s.skipString()
-		case '/':
-			if !s.skipComment() {
-				s.offset++
-			}
-		case ';':
-			s.offset++
-		case '{':
-			depth++
-			s.offset++
-		case '}':
-			depth--
-			s.offset++
-		default:
-			s.fail("this brace is never closed")
-		}
-	}
-	s.next()
-	return globals
 }
 
 // peek returns the token after the current one.
