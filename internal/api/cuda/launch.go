@@ -82,6 +82,19 @@ func (c *LaunchConfig[Size]) Launch(p *Process) (l device.Launch, events []*Even
 	return l, events, err
 }
 
+// Asking returns a function that answers a question about the launch of a kernel that c describes.
+func (c *LaunchConfig[Size]) Asking(p *Process, question func(device.Launch) (int, error), out *int32) func(*device.Kernel) error {
+	return func(k *device.Kernel) error {
+		l, _, err := c.Launch(p)
+		if err != nil {
+			return err
+		}
+		l.Kernel = k
+		n, err := question(l)
+		return Answer(out, int32(n), err)
+	}
+}
+
 // ApplyAttributes changes a launch as its attributes ask, and returns the events to record after it.
 func (p *Process) ApplyAttributes(l *device.Launch, attributes []LaunchAttribute) (events []*Event, err error) {
 	const (

@@ -111,22 +111,10 @@ func (c *Call) funcIsLoaded(out *int32, function cuda.Handle) error {
 	return cuda.Answer(out, 1, c.funcLoad(function))
 }
 
-func (c *Call) askOfLaunch(out *int32, function cuda.Handle, config *launchConfig, question func(device.Launch) (int, error)) error {
-	return c.withKernel(function, func(k *device.Kernel) error {
-		l, _, err := config.Launch(c.Process)
-		if err != nil {
-			return err
-		}
-		l.Kernel = k
-		n, err := question(l)
-		return cuda.Answer(out, int32(n), err)
-	})
-}
-
 func (c *Call) activeClusters(out *int32, function cuda.Handle, config *launchConfig) error {
-	return c.askOfLaunch(out, function, config, cuda.ActiveClusters)
+	return c.withKernel(function, config.Asking(c.Process, cuda.ActiveClusters, out))
 }
 
 func (c *Call) potentialClusterSize(out *int32, function cuda.Handle, config *launchConfig) error {
-	return c.askOfLaunch(out, function, config, cuda.LargestCluster)
+	return c.withKernel(function, config.Asking(c.Process, cuda.LargestCluster, out))
 }

@@ -167,22 +167,10 @@ func (c *Call) availableDynamicShared(out *uint64, stub cuda.Pointer, blocks, th
 	})
 }
 
-func (c *Call) askOfLaunch(out *int32, stub cuda.Pointer, config *launchConfig, question func(device.Launch) (int, error)) error {
-	l, _, err := config.Launch(c.Process)
-	if err != nil {
-		return err
-	}
-	if l.Kernel, err = c.kernel(stub); err != nil {
-		return err
-	}
-	n, err := question(l)
-	return cuda.Answer(out, int32(n), err)
-}
-
 func (c *Call) activeClusters(out *int32, stub cuda.Pointer, config *launchConfig) error {
-	return c.askOfLaunch(out, stub, config, cuda.ActiveClusters)
+	return c.withKernel(stub, config.Asking(c.Process, cuda.ActiveClusters, out))
 }
 
 func (c *Call) potentialClusterSize(out *int32, stub cuda.Pointer, config *launchConfig) error {
-	return c.askOfLaunch(out, stub, config, cuda.LargestCluster)
+	return c.withKernel(stub, config.Asking(c.Process, cuda.LargestCluster, out))
 }
