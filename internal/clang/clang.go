@@ -32,7 +32,12 @@ const (
 type Clang struct {
 	Path  string
 	Major int
+	// Patience is how long a run may take, if not the usual ten minutes.
+	Patience time.Duration
 }
+
+// ErrHung is the error of a run that was killed for taking too long.
+var ErrHung = errors.New("it did not finish")
 
 // Find looks for the named program, or else for clang under its plain or versioned names.
 func Find(name string) (Clang, error) {
@@ -48,7 +53,7 @@ func Find(name string) (Clang, error) {
 		if err != nil {
 			continue
 		}
-		if c := (Clang{path, majorOf(path)}); c.Major >= oldest {
+		if c := (Clang{Path: path, Major: majorOf(path)}); c.Major >= oldest {
 			return c, nil
 		}
 	}
@@ -62,9 +67,7 @@ func majorOf(path string) int {
 	if _, err := fmt.Sscanf(resolved, "/usr/lib/llvm-%d/bin/clang", &major); err == nil {
 		return major
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), versionPatience)
-	defer cancel()
-	version, _, _ := Clang{Path: path}.Run(ctx, "", "-dumpversion")
+	version, _, _ := Clang{Path: path, Patience: versionPatience}.Run(context.Background(), "", "-dumpversion")
 	_, _ = fmt.Sscanf(string(version), "%d", &major)
 	return major
 }
@@ -72,7 +75,8 @@ func majorOf(path string) int {
 // Run returns what clang writes to its two streams. Judge success by the output: a host that ignores SIGCHLD may discard
 // the exit status, so err only explains output that is no good. A clang that was killed has no output.
 func (c Clang) Run(ctx context.Context, input string, args ...string) (output []byte, messages string, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("it did not finish in %v", patience))
+	limit := cmp.Or(c.Patience, patience)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w in %v", ErrHung, limit))
 	defer cancel()
 	cmd := exec.CommandContext(ctx, c.Path, args...)
 	var stdout, stderr bytes.Buffer

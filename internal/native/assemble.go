@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,6 +38,9 @@ func assemble(ctx context.Context, c clang.Clang, module string, flags []string)
 	object, messages, failure := c.Run(ctx, module, args...)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
+	}
+	if errors.Is(failure, clang.ErrHung) {
+		return nil, fmt.Errorf("%w: clang hangs: %w", ErrUnavailable, failure)
 	}
 	if _, err := elf.NewFile(bytes.NewReader(object)); err != nil {
 		complaint, _, _ := strings.Cut(strings.TrimSpace(messages), "\n")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/cpu"
 
@@ -32,6 +33,7 @@ type Compiler struct {
 	target *llvm.Target // nil if the CPU is unsuitable
 	cache  cache.Cache  // with no Dir if there is nowhere to keep one
 	clang  func() (clang.Clang, error)
+	hung   atomic.Pointer[error] // once clang has hung, no kernel waits for it again
 }
 
 // NewCompiler returns a compiler. It looks for clang only once it needs it.
@@ -98,12 +100,18 @@ func (c *Compiler) Compile(ctx context.Context, kernel *ir.Func, block simt.Dim3
 	if _, err := c.Toolchain(); err != nil {
 		return nil, err
 	}
+	if hung := c.hung.Load(); hung != nil {
+		return nil, *hung
+	}
 	module, err := c.generate(kernel, block)
 	if err != nil {
 		return nil, err
 	}
 	found, _ := c.clang()
 	code, err := assemble(ctx, found, module, c.target.Flags)
+	if errors.Is(err, clang.ErrHung) {
+		c.hung.Store(new(err))
+	}
 	if err != nil {
 		return nil, err
 	}

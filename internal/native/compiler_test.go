@@ -6,7 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/heddle-gpu/heddle/internal/clang"
 	"github.com/heddle-gpu/heddle/internal/irgen"
 	"github.com/heddle-gpu/heddle/internal/native/llvm"
 )
@@ -40,6 +42,21 @@ func TestAFailingClangIsAnErrorThatQuotesIt(t *testing.T) {
 	_, err := NewCompiler(Options{CacheDir: t.TempDir(), Clang: clang}).Compile(t.Context(), kernelOf(t, "exit"), row(1))
 	if err == nil || !strings.Contains(err.Error(), "out of memory") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAClangThatHangsIsWaitedForOnce(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "clang")
+	if err := os.WriteFile(path, []byte("#!/bin/sh\nexec sleep 1000\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	c, found := NewCompiler(Options{CacheDir: t.TempDir()}), clang.Clang{Path: path, Major: 19, Patience: 100 * time.Millisecond}
+	c.clang = func() (clang.Clang, error) { return found, nil }
+	for width := range uint32(2) {
+		if _, err := c.Compile(t.Context(), kernelOf(t, "exit"), row(1+width)); !errors.Is(err, ErrUnavailable) || !errors.Is(err, clang.ErrHung) {
+			t.Errorf("got %v", err)
+		}
+		found.Path = "/bin/false" // which would give another error
 	}
 }
 
