@@ -106,10 +106,8 @@ func (s *Slot) write(w *warp, v ir.Value, src *wide, mask uint32) {
 // allocate makes room for the registers of n warps, and sets the constants.
 func (s *Slot) allocate(n int) {
 	l := s.program.layout
-	const line = 64
-	words := make([]uint64, (int(l.commonBytes)+n*int(l.warpBytes)+2*line)/8)
-	start := pointer(unsafe.SliceData(words))
-	s.registers = unsafe.Add(start, -uintptr(start)%line+uintptr(l.commonBytes))
+	memory := simt.Aligned(int(l.commonBytes) + n*int(l.warpBytes))
+	s.registers = unsafe.Add(pointer(unsafe.SliceData(memory)), l.commonBytes)
 	s.warps, s.shape = make([]warp, n), simt.Dim3{}
 	for i := range s.warps {
 		s.warps[i] = warp{index: i, offset: i * int(l.warpBytes)}

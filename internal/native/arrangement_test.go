@@ -124,9 +124,9 @@ func TestWarpsThatTakeTurnsStillTakeTicketsInOrder(t *testing.T) {
 }
 
 func TestStoresPastTheCacheLandWhereOthersDo(t *testing.T) {
-	const blocks, words = pastCache / 256, pastCache / 256 * 96
+	const blocks, words = simt.PastCache / 256, simt.PastCache / 256 * 96
 	p, c := arranged(t, "strips", "store.global.4 %p, %i; exit", row(blocks), simt.Dim3{X: 48, Y: 2, Z: 1}, 0)
-	memory := aligned(4 * words)
+	memory := simt.Aligned(4 * words)
 	region := simt.Region{Start: origin, Size: 4 * words, Host: unsafe.Pointer(&memory[0])}
 	l := &simt.Launch{Kernel: c.Func, Grid: c.Grid, Block: c.Block, Symbols: []uint64{origin}, Memory: wideMemory{region}}
 	s := p.NewSlot().(*slot)

@@ -36,7 +36,7 @@ type slot struct {
 // NewSlot returns a slot that runs p.
 func (p *Program) NewSlot() simt.Slot {
 	regionsAt, rangesAt := abi.RegionOffset(p.kernel), abi.RangeOffset(p.kernel, int(p.needs.Regions))
-	memory := aligned(uint64(rangesAt) + (p.needs.Anchors+2)*uint64(unsafe.Sizeof(abi.Range{})))
+	memory := simt.Aligned(int(uint64(rangesAt) + (p.needs.Anchors+2)*uint64(unsafe.Sizeof(abi.Range{}))))
 	s := &slot{
 		program: p, ctx: (*abi.Context)(unsafe.Pointer(&memory[0])), params: memory[abi.ParamOffset:regionsAt],
 		regions:  unsafe.Slice((*abi.Region)(unsafe.Pointer(&memory[regionsAt])), p.needs.Regions),
@@ -46,13 +46,6 @@ func (p *Program) NewSlot() simt.Slot {
 	s.ctx.Host, s.ctx.Slot, s.ctx.Exchange = hostFunction(), addressOf(s), startOf(s.exchange)
 	s.makeFrames()
 	return s
-}
-
-// aligned returns memory that starts on a cache line.
-func aligned(size uint64) []byte {
-	const line = 64
-	memory := make([]byte, size+line)
-	return memory[-startOf(memory)%line:]
 }
 
 func addressOf[T any](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }
@@ -83,9 +76,6 @@ func (s *slot) bind(l *simt.Launch) {
 	s.renewRegions(l)
 }
 
-// pastCache is how many bytes a launch must store before they would be gone from the cache by the next one anyway.
-const pastCache = 16 << 20
-
 // startBlocks gives the context as many blocks as it can run with no help.
 func (s *slot) startBlocks() {
 	ctx, l := s.ctx, s.block.Launch
@@ -97,7 +87,7 @@ func (s *slot) startBlocks() {
 	if ctx.Remaining = s.end - s.next; s.program.splitBarriers {
 		ctx.Remaining = 1
 	}
-	if s.begun > 0 && float64(ctx.Streamed)*float64(l.Grid.Count()) >= pastCache*float64(s.begun) {
+	if s.begun > 0 && float64(ctx.Streamed)*float64(l.Grid.Count()) >= simt.PastCache*float64(s.begun) {
 		ctx.Caching = 0
 	}
 	s.next, s.begun = s.next+ctx.Remaining, s.begun+ctx.Remaining

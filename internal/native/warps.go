@@ -16,7 +16,7 @@ func (s *slot) makeFrames() {
 	if needs.Strips != 0 {
 		warps = 1
 	}
-	frames := aligned(needs.FrameSize * uint64(warps+1))
+	frames := simt.Aligned(int(needs.FrameSize) * (warps + 1))
 	at := func(i int) *abi.Warp {
 		return (*abi.Warp)(unsafe.Pointer(&frames[uint64(i)*needs.FrameSize+needs.WarpOffset]))
 	}

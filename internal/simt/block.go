@@ -1,7 +1,5 @@
 package simt
 
-import "unsafe"
-
 // MaxWarps is the most warps that a block may have.
 const MaxWarps = 32
 
@@ -40,13 +38,10 @@ func (b *Block) Reset(l *Launch, index Dim3) {
 
 // resize returns size bytes that start on a cache line, in buf if they fit.
 func resize(buf []byte, size int) []byte {
-	const line = 64
 	if size <= cap(buf) {
 		return buf[:size]
 	}
-	buf = make([]byte, size+2*line)
-	skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(buf))) % line)
-	return buf[skip : skip+size : skip+size+line-1]
+	return Aligned(size)
 }
 
 // JoinCluster makes one cluster of blocks, given by rank, which have been reset and have not yet run.

@@ -3,12 +3,13 @@ package vector
 import (
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // This file tells the CPU's cache what is coming, and what is not worth keeping.
 
 // CacheLine is how many bytes a CPU fetches at once.
-const CacheLine = 64
+const CacheLine = simt.CacheLine
 
 func isGlobal(v *ssa.Value) bool { return v.Address != nil && v.Instr.Mem.Space < ir.Shared }
 
