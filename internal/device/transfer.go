@@ -9,6 +9,7 @@ import (
 
 	checks "github.com/heddle-gpu/heddle/internal/check"
 	"github.com/heddle-gpu/heddle/internal/memory"
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 const (
@@ -211,6 +212,8 @@ func (t *transfer) move(from, to uint64) {
 		dst := t.dst.row(e, row)[column:]
 		if t.pattern == nil {
 			copyRows(dst, t.src.row(e, row)[column:], t.dst.pitch, t.src.pitch, size, rows)
+		} else if t.size >= simt.PastCache && size >= minChunk && rows == 1 {
+			stream(dst[:size], t.pattern)
 		} else {
 			repeat(dst[:size], t.pattern)
 			if rows > 1 {
@@ -234,20 +237,6 @@ func copyRows(dst, src []byte, dstPitch, srcPitch, size, rows uint64) {
 	default:
 		for y := range rows {
 			copy(dst[y*dstPitch:][:size], src[y*srcPitch:])
-		}
-	}
-}
-
-// repeat fills dst by doubling, up to a length that stays in the nearest cache.
-func repeat(dst, pattern []byte) {
-	const cached = 8 << 10
-	if len(bytes.TrimLeft(pattern, "\x00")) == 0 {
-		clear(dst)
-		return
-	}
-	for done, step := copy(dst, pattern), len(pattern); done < len(dst); {
-		if done += copy(dst[done:], dst[:step]); step < cached {
-			step = done
 		}
 	}
 }

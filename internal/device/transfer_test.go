@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/heddle-gpu/heddle/internal/memory"
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // randomBox allocates a box, with random gaps and contents.
@@ -19,6 +20,21 @@ func (r *rig) randomBox(random *rand.Rand, e Extent) (Place, []byte) {
 		p.Host = hostPlace(a.Bytes()[offset:]).Host
 	}
 	return p, a.Bytes()[offset:]
+}
+
+func TestFillsThatPassTheCache(t *testing.T) {
+	r := newRig(t, Options{Workers: 3})
+	a := must(r.Allocate(Allocate{Size: simt.PastCache + 1024}))
+	for i, period := range []int{1, 2, 16, 16, 3, 32} {
+		pattern, offset := []byte("a pattern of thirty-two bytes or more")[i:][:period], []int{0, 6, 48, 5, 0, 64}[i]
+		size := (simt.PastCache/period + 1 + i) * period
+		want := bytes.Clone(a.Bytes())
+		copy(want[offset:], bytes.Repeat(pattern, size/period))
+		check(r.queue.Run(Fill{Dst: Place{Addr: a.Addr + uint64(offset)}, Extent: Linear(uint64(size)), Pattern: pattern}))
+		if !bytes.Equal(a.Bytes(), want) {
+			t.Errorf("filling from %d with %q went wrong", offset, pattern)
+		}
+	}
 }
 
 func TestCopiesAndFillsAgreeWithLoops(t *testing.T) {
