@@ -2,20 +2,24 @@ package memory
 
 // tree is a set of disjoint address ranges, each with a value, in a treap ordered by address.
 // Every operation takes O(log n).
-type tree[V any] struct{ root *node[V] }
+type tree[V any] struct {
+	root     *node[V]
+	inserted uint64
+}
 
 type node[V any] struct {
 	start, size uint64
 	value       V
 	largest     uint64 // the greatest size in this subtree
+	priority    uint64
 	left, right *node[V]
 }
 
 func (n *node[V]) end() uint64 { return n.start + n.size }
 
-// priority mixes the address, so that the shape is balanced and the same on every run.
-func (n *node[V]) priority() uint64 {
-	x := n.start * 0x9e3779b97f4a7c15
+// priorityOf mixes a count, so that the shape is balanced and the same on every run.
+func priorityOf(count uint64) uint64 {
+	x := count * 0x9e3779b97f4a7c15
 	x = (x ^ x>>32) * 0xd6e8feb86659fd93
 	return x ^ x>>32
 }
@@ -50,7 +54,7 @@ func join[V any](low, high *node[V]) *node[V] {
 		return high
 	case high == nil:
 		return low
-	case low.priority() > high.priority():
+	case low.priority > high.priority:
 		low.right = join(low.right, high)
 		return low.refresh()
 	}
@@ -59,14 +63,38 @@ func join[V any](low, high *node[V]) *node[V] {
 }
 
 func (t *tree[V]) insert(start, size uint64, value V) {
-	below, rest := split(t.root, start)
-	t.root = join(join(below, &node[V]{start: start, size: size, largest: size, value: value}), rest)
+	t.inserted++
+	added, link := &node[V]{start: start, size: size, value: value, priority: priorityOf(t.inserted)}, &t.root
+	for n := *link; n != nil && n.priority > added.priority; n = *link {
+		n.largest, link = max(n.largest, size), n.towards(start)
+	}
+	added.left, added.right = split(*link, start)
+	*link = added.refresh()
 }
 
-func (t *tree[V]) remove(start uint64) {
-	below, rest := split(t.root, start)
-	_, above := split(rest, start+1)
-	t.root = join(below, above)
+func (n *node[V]) towards(addr uint64) **node[V] {
+	if addr < n.start {
+		return &n.left
+	}
+	return &n.right
+}
+
+func (t *tree[V]) remove(start uint64) { replace(&t.root, start, 0, 0) }
+
+// replace changes the range that starts at old, if there is one, to another that has the same neighbours.
+// It removes it for a size of 0.
+func replace[V any](link **node[V], old, start, size uint64) {
+	switch n := *link; {
+	case n == nil:
+	case n.start != old:
+		replace(n.towards(old), old, start, size)
+		n.refresh()
+	case size == 0:
+		*link = join(n.left, n.right)
+	default:
+		n.start, n.size = start, size
+		n.refresh()
+	}
 }
 
 // floor returns the last range that starts at or below addr, or nil.
@@ -144,7 +172,8 @@ func (f *freeList) take(size uint64) (uint64, bool) {
 	if n == nil {
 		return 0, false
 	}
-	return n.start, f.takeAt(n.start, size)
+	start := n.start
+	return start, f.takeAt(start, size)
 }
 
 // takeAt removes exactly the given range, if all of it is free.
@@ -153,12 +182,9 @@ func (f *freeList) takeAt(start, size uint64) bool {
 	if n == nil || size > n.end()-start {
 		return false
 	}
-	f.remove(n.start)
-	if start > n.start {
-		f.insert(n.start, start-n.start, struct{}{})
-	}
-	if end := start + size; end < n.end() {
-		f.insert(end, n.end()-end, struct{}{})
+	first, end := n.start, start+size
+	if replace(&f.root, first, end, n.end()-end); first < start {
+		f.insert(first, start-first, struct{}{})
 	}
 	return true
 }
@@ -170,8 +196,8 @@ func (f *freeList) give(start, size uint64) {
 		size += n.size
 	}
 	if n := f.at(start - 1); n != nil {
-		f.remove(n.start)
-		start, size = n.start, size+n.size
+		replace(&f.root, n.start, n.start, n.size+size)
+	} else {
+		f.insert(start, size, struct{}{})
 	}
-	f.insert(start, size, struct{}{})
 }
