@@ -49,6 +49,8 @@ type cores struct {
 	offer    atomic.Uint64 // the id of a task that wants a thread and could have one, or 0
 	activity atomic.Uint64 // the last id
 	_        [64]byte
+	hurried  atomic.Uint64 // the last offer that a host has polled for, and so is not about to take
+	_        [64]byte
 }
 
 func (c *cores) init(count int) {
@@ -185,7 +187,7 @@ func (s *System) workWhilePossible() (worked bool) {
 // watch spins until some work has been on offer for the grace period, or nothing has happened for watchTime.
 func (s *System) watch() (offered bool) {
 	c := &s.cores
-	var offer, activity uint64
+	var offer, activity, hurried uint64
 	now := s.now()
 	for limit := now + watchTime; now < limit; {
 		previous := offer
@@ -195,11 +197,22 @@ func (s *System) watch() (offered bool) {
 		if latest := c.activity.Load(); latest != activity {
 			activity, limit = latest, now+watchTime
 		}
-		for until := now + grace; now < until; {
-			now = s.now()
+		for until := now + grace; now < until; now = s.now() {
+			if latest := c.hurried.Load(); latest != hurried {
+				if hurried = latest; latest == c.offer.Load() {
+					return true
+				}
+			}
 		}
 	}
 	return false
+}
+
+// hurry ends the grace of the work that is on offer.
+func (c *cores) hurry() {
+	if offer := c.offer.Load(); offer != 0 && offer != c.hurried.Load() {
+		c.hurried.Store(offer)
+	}
 }
 
 // standAside lets the host run, if it is waiting for a core or for one of Go's processors.

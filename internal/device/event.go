@@ -50,6 +50,7 @@ func (e *Event) Done() (bool, error) {
 	}
 	e.system.poll(func() bool { return !e.done.Load() })
 	if !e.done.Load() {
+		e.system.cores.hurry()
 		return false, nil
 	}
 	e.system.sawEvent(e)

@@ -29,6 +29,7 @@ type Queue struct {
 	device    *Device
 	blocking  bool
 	completed atomic.Uint64 // the number of the last finished command
+	polled    atomic.Uint64 // and of the last that a poll has found unfinished
 
 	// Guarded by System.mu.
 	head, tail *op
@@ -162,13 +163,27 @@ func (q *Queue) poll() (bool, error) {
 		return r.WaitQueue(q, Poll)
 	}
 	d.system.poll(func() bool { return slices.ContainsFunc(d.busy, q.covers) })
+	d.system.cores.hurry()
+	if q.completed.Load() < q.polled.Load() { // a host that spins here must not keep the lock from the workers
+		return false, nil
+	}
 	d.system.mu.Lock()
 	defer d.system.mu.Unlock()
 	if slices.ContainsFunc(d.busy, q.covers) {
+		q.polled.Store(q.submitted)
 		return false, nil
 	}
 	d.system.order.waitedForQueue(q)
 	return true, q.report()
+}
+
+// Idle reports whether Run would do its command at once, with no other work to wait for, on any device.
+// It is false if time is simulated or the work is remote.
+func (q *Queue) Idle() bool {
+	s := q.device.system
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.knowledge == nil && q.status() == nil && q.unhindered() && s.cores.ready.first == nil
 }
 
 // covers reports whether waiting for q includes waiting for other.

@@ -243,3 +243,20 @@ func TestMemoryStaysFlat(t *testing.T) {
 		t.Errorf("the heap grew from %d to %d bytes", early, late)
 	}
 }
+
+func TestPollsAndIdlenessFollowTheWork(t *testing.T) {
+	r := newRig(t, Options{})
+	other := r.NewQueue(QueueOptions{})
+	for range 3 {
+		release := hold(r.queue)
+		for range 2 {
+			if must(r.queue.Done()) || r.queue.Idle() || !must(other.Done()) {
+				t.Fatal("the wrong queue is busy")
+			}
+		}
+		release()
+		if spinUntil(func() bool { return must(r.queue.Done()) }); !r.queue.Idle() {
+			t.Fatal("a queue that is done is not idle")
+		}
+	}
+}

@@ -113,6 +113,11 @@ func (p *Platform) transfer(q *queue, kind uint32, blocking bool, to, from box, 
 	if err != nil {
 		return err
 	}
+	// A small copy that nothing is ahead of needs no events, and is over before another thread could miss the lock.
+	const small = 64 << 10
+	if e := to.extent; blocking && o == (order{}) && e.Width*e.Height*e.Depth <= small && q.inOrder != nil && q.inOrder.Idle() {
+		return p.report(q.context, q.inOrder.Run(c.work[0]))
+	}
 	return p.enqueue(q, c, o)
 }
 
