@@ -21,6 +21,8 @@ $(OUT)/streams-host: bench/streams/host.cpp bench/streams/length.h | $(OUT)
 $(OUT)/ways-%: bench/ways/%.cu bench/ways/way.h | $(OUT)
 	$(NVCC) --extended-lambda $< -o $@
 
+$(OUT)/ways-matrix: NVCC += -arch=sm_80
+
 $(OUT)/ways-go: FORCE | $(OUT)
 	go build -o $@ ./bench/ways/goapi
 

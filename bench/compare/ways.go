@@ -22,8 +22,8 @@ var wayGroups = []struct {
 	time func(*bench) ([]way, error)
 }{
 	{"start", (*bench).starting}, {"launches", cudaWays("launches")}, {"memory", cudaWays("memory")},
-	{"textures", cudaWays("textures")}, {"thrust", cudaWays("thrust")}, {"cupy", (*bench).cupy}, {"go", (*bench).goAPI},
-	{"tools", (*bench).tools},
+	{"textures", cudaWays("textures")}, {"matrix", cudaWays("matrix")}, {"thrust", cudaWays("thrust")},
+	{"cupy", (*bench).cupy}, {"go", (*bench).goAPI}, {"tools", (*bench).tools},
 }
 
 func (b *bench) waysIn() (failures error) {
