@@ -106,7 +106,12 @@ func (k *Kernel) result(o *operation, in [3]taint, values [3]uint64) taint {
 // exchangeTaint follows undefined bits through a warp operation that gives a result.
 func (s *slot) exchangeTaint(w *warp, parties []interp.Party, masks *[simt.WarpSize]uint32, present uint32) {
 	op := s.kernel.ops[parties[0].Number].Op
-	if w.tainted == 0 && (op != ir.Shuffle || present == simt.AllLanes && allEqual(masks, present, present)) {
+	if op == ir.Product {
+		s.productTaint(w, parties, present)
+		return
+	}
+	moves := op == ir.Shuffle || op == ir.Transpose
+	if w.tainted == 0 && (!moves || present == simt.AllLanes && allEqual(masks, present, present)) {
 		return
 	}
 	given := &s.given
@@ -121,9 +126,11 @@ func (s *slot) exchangeTaint(w *warp, parties []interp.Party, masks *[simt.WarpS
 		o := &s.kernel.ops[p.Number]
 		if s.scratch.lanes = 0; op == ir.Shuffle {
 			s.shuffleTaint(w, o, p.Lanes, masks, present)
+		} else if op == ir.Transpose {
+			s.transposeTaint(o, present)
 		}
 		for lane := range simt.EachLane(p.Lanes) {
-			if from := given.lanes & masks[lane]; from != 0 && op != ir.Shuffle {
+			if from := given.lanes & masks[lane]; from != 0 && !moves {
 				t := given.each[bits.TrailingZeros32(from)]
 				if t.bits, t.computed = uint64(from), true; op != ir.Ballot {
 					t.bits = ir.B32.Mask()

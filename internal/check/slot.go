@@ -198,7 +198,7 @@ func (s *slot) Before(n int32, r *interp.Record) (skipped uint32) {
 		s.await(w, o, r.Lanes)
 	case ir.Service:
 		s.calling.operation, s.calling.warp, s.calling.lane = o, w, simt.FirstLane(r.Lanes)
-	case ir.WarpSync, ir.Shuffle, ir.Ballot, ir.Match, ir.Reduce:
+	case ir.WarpSync, ir.Shuffle, ir.Ballot, ir.Match, ir.Reduce, ir.Transpose, ir.Product:
 		return 0 // see Met
 	}
 	if o.role == halfPlace {

@@ -32,7 +32,9 @@ func (s *Slot) collective(w *warp, o *op) error {
 	if s.watch != nil {
 		s.reportMeeting(w, []group{{o.pc, w.lanes}}, w.lanes, true)
 	}
-	if o.in.Op != ir.WarpSync {
+	if o.in.Op == ir.Product {
+		s.product(w, o, []group{{o.pc, w.lanes}}, w.lanes, w.lanes)
+	} else if o.in.Op != ir.WarpSync {
 		s.exchange(o, w.lanes, s.at(w, o.a), s.at(w, o.b), members)
 		merge(ir.B32, s.at(w, o.d), pointer(&s.result), w.writable(w.lanes))
 	}
@@ -81,14 +83,18 @@ func (s *Slot) meet(w *warp, o *op, strict bool) (present uint32) {
 	if s.watch != nil {
 		s.reportMeeting(w, w.meeting, done, strict)
 	}
+	part := present
 	if strict {
-		s.exchange(o, done, a, b, &members)
+		part = done
+	}
+	if o.in.Op == ir.Product {
+		s.product(w, o, w.meeting, part, done)
 	} else {
-		s.exchange(o, present, a, b, &members)
+		s.exchange(o, part, a, b, &members)
 	}
 	for i := range w.meeting {
 		g := &w.meeting[i]
-		if o.result != ir.Void {
+		if len(o.in.Dst) == 1 {
 			merge(ir.B32, s.at(w, s.program.code[g.pc].d), pointer(&s.result), g.lanes&done)
 		}
 		w.makeReady(group{g.pc + 1, g.lanes & done})
@@ -98,7 +104,7 @@ func (s *Slot) meet(w *warp, o *op, strict bool) (present uint32) {
 }
 
 func (s *Slot) sameKind(a, b *ir.Instr) bool {
-	return a.Op == b.Op && a.Aux == b.Aux && s.program.f.TypeOf(a.Args[0]) == s.program.f.TypeOf(b.Args[0])
+	return a.Op == b.Op && a.Aux == b.Aux && a.Round == b.Round && s.program.f.TypeOf(a.Args[0]) == s.program.f.TypeOf(b.Args[0])
 }
 
 // exchange computes into s.result a warp operation among the lanes of part, whose first operands are a and b.
@@ -110,6 +116,13 @@ func (s *Slot) exchange(o *op, part uint32, a, b pointer, members *narrow) {
 		for lane, source := range lanes[uint32](b) {
 			source %= simt.WarpSize
 			result[lane] = values[source] & -(part >> source & 1)
+		}
+	case ir.Transpose:
+		var tile narrow
+		if mergeLanes(&tile, lanes[uint32](a), part); o.in.Aux == 16 {
+			transpose[uint16](result, &tile)
+		} else {
+			transpose[uint8](result, &tile)
 		}
 	case ir.Ballot:
 		votes := *(*uint32)(a) & part

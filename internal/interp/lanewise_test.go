@@ -175,7 +175,7 @@ func TestEveryHalfConverts(t *testing.T) {
 func TestVectorsAndStepsAgreeWithGo(t *testing.T) {
 	cases := irgen.Operations()
 	for seed := range uint64(150) {
-		cases = append(cases, irgen.Kernel(seed))
+		cases = append(cases, irgen.Kernel(seed), irgen.Products(seed))
 	}
 	for _, c := range cases {
 		portable := decode(c.Func, false)

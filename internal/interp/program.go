@@ -42,6 +42,8 @@ type op struct {
 	kernel kernel // of a lanewise operation
 	in     *ir.Instr
 	at     ir.Point
+
+	accumulate accumulator // of a Product
 }
 
 // executor does an operation for the running lanes of w, whose pc is already past it.
@@ -64,7 +66,9 @@ func decode(f *ir.Func, vectors bool) *Program {
 			o.in, o.at, o.pc = &block.Instrs[j], at, p.pc(at)
 			p.decodeOperands(o)
 			does := p.decodeAction(o)
-			if vectors {
+			if does == ir.Product {
+				o.accumulate = accumulatorOf(o, vectors)
+			} else if vectors {
 				o.vector = p.vectorRoutine(o, does)
 			}
 		}
@@ -118,7 +122,7 @@ func executorOf(op ir.Op) executor {
 		return (*Slot).access
 	case ir.Fence:
 		return (*Slot).fence
-	case ir.WarpSync, ir.Shuffle, ir.Ballot, ir.Match, ir.Reduce:
+	case ir.WarpSync, ir.Shuffle, ir.Ballot, ir.Match, ir.Reduce, ir.Transpose, ir.Product:
 		return (*Slot).collective
 	case ir.ActiveMask:
 		return (*Slot).activeMask

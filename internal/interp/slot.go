@@ -28,6 +28,7 @@ type Slot struct {
 	record   Record
 	call     simt.Call
 	fenced   atomic.Uint32
+	products *productScratch
 
 	// Of the vector routines.
 	located bool   // they have filled offsets for all the running lanes, and left the access to Go

@@ -80,3 +80,16 @@ func (s *Slot) runVectors(w *warp, end int32) {
 //
 //go:noescape
 func runRoutines(s *Slot, w *warp, from *op, bytes int, writable uint32) int
+
+// vectorAccumulator returns the accumulator for a term that rounds to nearest, or nil.
+func vectorAccumulator(term ir.Term, t ir.Type) accumulator {
+	if t == ir.B64 {
+		return accumulateDoubles
+	}
+	return map[ir.Term]accumulator{ir.Fused: accumulateSingles, ir.SparseFused: accumulateSparseSingles, ir.Pairs: accumulatePairs}[term]
+}
+
+func accumulateSingles(sums pointer, rows *pointer, columns pointer, n int)
+func accumulateDoubles(sums pointer, rows *pointer, columns pointer, n int)
+func accumulateSparseSingles(sums pointer, rows *pointer, columns pointer, n int)
+func accumulatePairs(sums pointer, rows *pointer, columns pointer, n int)

@@ -9,3 +9,5 @@ func hasVectors() bool { return false }
 func (p *Program) vectorRoutine(*op, ir.Op) uintptr { return 0 }
 
 func (s *Slot) runVectors(*warp, int32) {}
+
+func vectorAccumulator(ir.Term, ir.Type) accumulator { return nil }

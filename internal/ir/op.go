@@ -88,6 +88,8 @@ const (
 	Ballot     // (pred, members): the members, of those taking part, whose predicate holds
 	Match      // (value, members): the members, of those taking part, with an equal value
 	Reduce     // (B32 value, members): the values of the members taking part, under the Combine in Aux
+	Transpose  // (B32 tile, members): see Transposed; a lane that is not taking part gives 0
+	Product    // (A..., B..., C..., members): the matrix C + A×B, as the Tiles in Aux describe
 	ActiveMask // the lanes that run this operation together; it takes no members and does not wait
 
 	// Barriers count warps. A warp arrives once each of its lanes has exited or reached a barrier operation.
@@ -228,6 +230,8 @@ var ops = [opCount]OpInfo{
 	Ballot:        {"ballot", "w:pw", Collective},
 	Match:         {"match", "w:nw", Collective},
 	Reduce:        {"reduce", "w:ww", Collective},
+	Transpose:     {"transpose", "w:ww", Collective},
+	Product:       {"product", "", Collective | Rounds},
 	ActiveMask:    {"activemask", "w:", 0},
 	Barrier:       {"barrier", "", Collective},
 	BarrierArrive: {"barrierarrive", "w:wwp", Collective},

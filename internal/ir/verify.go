@@ -104,6 +104,10 @@ func verifyAttributes(f *Func, in *Instr) error {
 		return errors.New("needs a name")
 	case in.Mem.Space > Param || in.Mem.Order > Sequential || in.Mem.Scope > SystemScope:
 		return errors.New("unknown space, order or scope")
+	case in.Op == Transpose && in.Aux != 8 && in.Aux != 16:
+		return errors.New("the elements must have 8 or 16 bits")
+	case in.Op == Product:
+		return verifyProduct(in)
 	case !in.Op.Is(TouchMemory):
 		return nil
 	}
@@ -187,6 +191,12 @@ func signature(f *Func, in *Instr, dsts, args int) (results, operands string) {
 			address += element
 		}
 		return repeat(element, dsts, 0, 1), address + element
+	case Product:
+		t := TilesOf(in.Aux)
+		if element = "w"; t.Term == Fused {
+			element = "n"
+		}
+		return strings.Repeat(element, t.Sums()), strings.Repeat(element, t.Factors()+t.Sums()) + "w"
 	case Barrier:
 		return repeat("w", dsts, 0, min(args, 1)), repeat("p", args, 0, 1)
 	case BarrierWait:

@@ -47,13 +47,15 @@ func (g *generator) warpCount() int { return (g.threads + simt.WarpSize - 1) / s
 
 // warpOperation picks a kind of warp operation, and returns a function that emits one with new operands.
 func (g *generator) warpOperation() (emit func(members ir.Value)) {
-	op := pick(g.Rand, ir.Shuffle, ir.Shuffle, ir.Shuffle, ir.Ballot, ir.Ballot, ir.Match, ir.Reduce, ir.WarpSync)
+	op := pick(g.Rand, ir.Shuffle, ir.Shuffle, ir.Shuffle, ir.Ballot, ir.Ballot, ir.Match, ir.Reduce, ir.Transpose, ir.WarpSync)
 	combine, matched := g.Uint32N(uint32(ir.CombineXor)+1), pick(g.Rand, ir.B32, ir.B64)
 	return func(members ir.Value) {
 		in, l := ir.Instr{Op: op}, varying
 		switch op {
 		case ir.Shuffle:
 			in.Args = []ir.Value{g.anyOperand(ir.B32), g.sourceLane()}
+		case ir.Transpose:
+			in.Aux, in.Args = 8<<(combine%2), []ir.Value{g.anyOperand(ir.B32)}
 		case ir.Ballot:
 			in.Args, l = []ir.Value{g.condition(g.anyLevel())}, warpWide
 		case ir.Match:

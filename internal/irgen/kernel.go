@@ -67,7 +67,7 @@ func yields(b *ir.Block) bool {
 	return slices.ContainsFunc(b.Instrs, func(in ir.Instr) bool { return in.Op == ir.Yield })
 }
 
-func generate(seed uint64, allowLockstep bool) *generator {
+func newGenerator(seed uint64) *generator {
 	g := &generator{
 		Builder: ir.NewBuilder(&ir.Func{Name: fmt.Sprint("seed", seed)}),
 		Rand:    rand.New(rand.NewPCG(seed, 0)),
@@ -76,6 +76,11 @@ func generate(seed uint64, allowLockstep bool) *generator {
 	for _, f := range allForms() {
 		g.forms[f.result] = append(g.forms[f.result], f)
 	}
+	return g
+}
+
+func generate(seed uint64, allowLockstep bool) *generator {
+	g := newGenerator(seed)
 	g.features = features{
 		barriers: g.oneIn(2), warps: g.oneIn(2), atomics: g.oneIn(2), polling: g.oneIn(4),
 		exits: g.oneIn(2), irreducible: g.oneIn(3), services: g.oneIn(6),
@@ -98,13 +103,21 @@ func generate(seed uint64, allowLockstep bool) *generator {
 		g.features = features{blind: true, barriers: true, atomics: g.atomics, irreducible: g.irreducible}
 		g.c.Block = dim(pick(g.Rand, oddShapes...))
 	}
-	g.width, g.threads, g.blocks = int(g.c.Block.X)*across, int(g.c.Block.Count())*across, int(g.c.Grid.Count())/across
-	g.total = g.threads * g.blocks
-
+	g.size(across)
 	g.prologue()
 	for g.budget = 8 + g.IntN(32); g.budget > 0; {
 		g.statement()
 	}
+	return g.finish()
+}
+
+// size counts the threads of the launch, given how many blocks side by side are as one.
+func (g *generator) size(across int) {
+	g.width, g.threads, g.blocks = int(g.c.Block.X)*across, int(g.c.Block.Count())*across, int(g.c.Grid.Count())/across
+	g.total = g.threads * g.blocks
+}
+
+func (g *generator) finish() *generator {
 	g.epilogue()
 	ir.Simplify(g.Func)
 	ir.Normalize(g.Func)
@@ -242,6 +255,7 @@ func (g *generator) statement() {
 		{"block exchange", 4, g.barriers && wholeBlock, g.blockExchange},
 		{"group barrier", 2, g.barriers && wholeBlock && !g.blind && !g.exits && g.threads > simt.WarpSize, g.groupBarrier},
 		{"warp operation", 4, g.warps && wholeWarp, g.wholeWarp},
+		{"matrix product", 1, g.warps && wholeWarp, g.matrixProduct},
 		{"warp exchange", 1, g.warps && wholeWarp, g.warpExchange},
 		{"warp halves", 2, g.warps && wholeWarp, g.warpHalves},
 		{"opposite arms", 2, g.warps && wholeWarp && !g.lockstep, g.oppositeArms},

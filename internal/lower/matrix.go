@@ -9,12 +9,11 @@ import (
 	"github.com/heddle-gpu/heddle/internal/ptx"
 )
 
-// Nearly every fragment layout is made of one kind of tile, a register's worth across the warp: 8 rows of 4 words, with
-// lane 4*row+word holding each word. The rows are those of A, or the columns of B, and the words run along K.
-// A tile of an accumulator is 8 by 8, and that lane holds its columns 2*word and 2*word+1.
+// Nearly every fragment layout is made of ir's tiles. Their rows are those of A, or the columns of B, and their words
+// run along K. A tile of an accumulator is 8 by 8, and a lane holds its columns 2*word and 2*word+1.
 const (
-	tileRows  = 8
-	tileWords = 4
+	tileRows  = ir.TileRows
+	tileWords = ir.TileWords
 )
 
 var matrixInstructions = table{
@@ -118,11 +117,8 @@ func (c *context) wholeWarp() ir.Value { return c.b32(^uint32(0)) }
 
 func (c *context) syncWarp() { c.Emit(ir.Instr{Op: ir.WarpSync, Args: []ir.Value{c.wholeWarp()}}) }
 
-// fromLane returns the x, of either width, of another lane.
+// fromLane returns the x of another lane.
 func (c *context) fromLane(x, lane ir.Value) ir.Value {
-	if c.Func.TypeOf(x) == ir.B64 {
-		return c.concatenate(32, c.fromLane(c.extract(x, 0, 32), lane), c.fromLane(c.extract(x, 32, 32), lane))
-	}
 	return c.Op(ir.Shuffle, x, lane, c.wholeWarp())
 }
 
@@ -147,16 +143,7 @@ func (c *context) plusInt(x ir.Value, n int) ir.Value {
 
 // transposeTile returns a tile of 8-bit or 16-bit elements, given its words with its columns one after another.
 func (c *context) transposeTile(words ir.Value, bits uint) ir.Value {
-	row, word := c.tilePlace()
-	perWord := uint64(32 / bits)
-	first := c.scaled(word, tileRows, c.with(ir.DivU, row, perWord))
-	shift := c.with(ir.Mul, c.with(ir.And, row, perWord-1), uint64(bits))
-	parts := make([]ir.Value, perWord)
-	for i := range parts {
-		holder := c.plusInt(first, i*tileRows/len(parts))
-		parts[i] = c.zeroExtend(c.Op(ir.ShrU, c.fromLane(words, holder), shift), bits)
-	}
-	return c.concatenate(bits, parts...)
+	return c.Define(ir.B32, ir.Instr{Op: ir.Transpose, Aux: uint32(bits), Args: []ir.Value{words, c.wholeWarp()}})
 }
 
 // readFragment returns the n registers of operand i.
@@ -192,26 +179,31 @@ func (c *context) writeSums(i int, t matrixType, sums []ir.Value) {
 	c.writeFragment(i, t, words)
 }
 
-// factors returns what a product takes from a word: its elements as floats, or all its single bits together.
-func (c *context) factors(t matrixType, word ir.Value) []ir.Value {
-	if t.class == ptx.Untyped {
+// factors returns what a product takes from a word: its floats, its integers in pairs, or all its single bits together.
+func (c *context) factors(t matrixType, word ir.Value) (all []ir.Value) {
+	switch t.class {
+	case ptx.Untyped:
 		return []ir.Value{word}
+	case ptx.Float:
+		for i := range uint(t.perWord()) {
+			all = append(all, c.factor(t, c.with(ir.ShrU, word, uint64(i*t.bits))))
+		}
+		return all
 	}
-	all := make([]ir.Value, t.perWord())
-	for i := range all {
-		all[i] = c.factor(t, c.with(ir.ShrU, word, uint64(i)*uint64(t.bits)))
+	const both = 0x10001
+	for shift, sign := uint64(0), uint64(1)<<(t.bits-1); shift < 16; shift += uint64(t.bits) {
+		pair := c.with(ir.And, c.with(ir.ShrU, word, shift), (2*sign-1)*both)
+		if t.class == ptx.Signed { // each half is kept positive until the end, so that neither borrows from the other
+			pair = c.with(ir.Xor, c.with(ir.Add, c.with(ir.Xor, pair, sign*both), (0x8000-sign)*both), 0x8000*both)
+		}
+		all = append(all, pair)
 	}
 	return all
 }
 
-// factor returns the element in the low bits of x as a float.
+// factor returns the float in the low bits of x as a binary32, or a binary64.
 func (c *context) factor(t matrixType, x ir.Value) ir.Value {
-	switch {
-	case t.class == ptx.Signed:
-		return c.Convert(ir.SToF, ir.B32, c.signExtend(x, t.bits))
-	case t.class == ptx.Unsigned:
-		return c.Convert(ir.SToF, ir.B32, c.zeroExtend(x, t.bits))
-	case t.format == numeric.TF32:
+	if t.format == numeric.TF32 {
 		return c.with(ir.And, x, 0xffffe000)
 	}
 	return numeric.On(c.Builder).Widen(t.format, x)

@@ -8,7 +8,7 @@ func (c *context) mma() {
 	c.takeCollective()
 	sparse, s := c.takeAny("sp", "sp::ordered_metadata") != "", c.takeShape()
 	d, a, b, addend := c.takeMatrixType(), c.takeMatrixType(), c.takeMatrixType(), c.takeMatrixType()
-	p := c.takeProduct(a, b, d, addend)
+	p := c.takeProduct(sparse, a, b, d, addend)
 	aByRow, bByColumn := c.need("row", "col") == "row", c.need("row", "col") == "col"
 	if s == (matrixShape{8, 8, 4}) && a.name == "f16" && !sparse {
 		c.multiplyByQuadPairs(d, a, addend, aByRow, bByColumn)
@@ -19,14 +19,13 @@ func (c *context) mma() {
 	}
 	c.requireShape(isMMAShape(s, a, sparse), s, a)
 	rows, steps := s.m/tileRows, s.k/a.depth()
-	var factors [][]ir.Value
-	if p.sparse = sparse; sparse {
-		factors = c.sparseStepsOfA(a, c.readFragment(1, a, rows*steps/2), 4)
+	var bands []band
+	if sparse {
+		bands = c.sparseBandsOfA(a, c.readFragment(1, a, rows*steps/2), 4)
 	} else {
-		factors = c.stepsOfA(a, c.readFragment(1, a, rows*steps), rows)
+		bands = c.bandsOfA(a, c.readFragment(1, a, rows*steps), rows)
 	}
-	nextB := c.queue(stepsOfB(c.readFragment(2, b, steps), steps))
-	c.writeSums(0, d, c.multiply(p, factors, nextB, c.readSums(3, addend, 2*rows)))
+	c.writeSums(0, d, c.multiply(p, bands, alongK(c.readFragment(2, b, steps), steps), c.readSums(3, addend, 2*rows)))
 }
 
 func isMMAShape(s matrixShape, t matrixType, sparse bool) bool {
@@ -56,9 +55,9 @@ func (c *context) multiplyByQuadPairs(d, t, addend matrixType, aByRow, bByColumn
 }
 
 // quadFactors returns the lane's four factors along K, from an operand that holds either those or their transpose.
-func (c *context) quadFactors(i int, t matrixType, alongK bool) []ir.Value {
+func (c *context) quadFactors(i int, t matrixType, byK bool) []ir.Value {
 	words := c.readFragment(i, t, 2)
-	if alongK {
+	if byK {
 		return append(c.factors(t, words[0]), c.factors(t, words[1])...)
 	}
 	quad, own := c.tilePlace()

@@ -27,7 +27,11 @@ func (c *context) tileLocations(i int) []location {
 	}
 	start := c.resize(c.flat(at), ir.B32)
 	// A row must be aligned to 16 bytes. One that is not is made odd, so that its words fault too.
-	start = c.Op(ir.Or, start, c.with(ir.MinU, c.with(ir.And, start, 15), 1))
+	return c.placesInRows(c.Op(ir.Or, start, c.with(ir.MinU, c.with(ir.And, start, 15), 1)), n)
+}
+
+// placesInRows returns where the lane's word of each of n tiles is, given that each lane holds the start of one row.
+func (c *context) placesInRows(start ir.Value, n int) []location {
 	row, word := c.tilePlace()
 	all := make([]location, n)
 	for tile := range all {

@@ -11,14 +11,13 @@ import (
 // matrixProduct is how an instruction multiplies: see docs/numerics.md.
 type matrixProduct struct {
 	a, b     matrixType
+	term     ir.Term
 	round    ir.Rounding
-	bitwise  ir.Op // what multiplies single bits
 	saturate bool
-	sparse   bool // some factors of A are absentFactor
 }
 
 // takeProduct consumes the modifiers that go with the types of A, B and the accumulators, and checks those types.
-func (c *context) takeProduct(a, b matrixType, accumulators ...matrixType) matrixProduct {
+func (c *context) takeProduct(sparse bool, a, b matrixType, accumulators ...matrixType) matrixProduct {
 	if a != b && (a.bits != b.bits || a.bits > 8 || (a.class == ptx.Float) != (b.class == ptx.Float)) {
 		c.unsupported("a product of .%s and .%s", a.name, b.name)
 	}
@@ -32,25 +31,27 @@ func (c *context) takeProduct(a, b matrixType, accumulators ...matrixType) matri
 	case a.bits == 64:
 		p.round, _ = c.takeRounding()
 	case a.class == ptx.Untyped:
-		p.bitwise = combines[c.need("xor", "and")].Op()
+		p.term = map[string]ir.Term{"xor": ir.XorBits, "and": ir.AndBits}[c.need("xor", "and")]
 		c.need("popc")
 	case a.class != ptx.Float:
-		p.saturate = c.take("satfinite")
+		p.term, p.saturate = ir.Pairs, c.take("satfinite")
+	case sparse:
+		p.term = ir.SparseFused
 	}
 	return p
 }
 
-// A step is one tile's depth of a product. Its part of A is the factors of each tile in turn, and its part of B is the
-// tiles themselves.
+// A band is 8 rows of A, or 8 columns of B: the factors of each of its tiles in turn, along K.
+type band = []ir.Value
 
-// stepsOfA returns the factors of each step, given the registers of an A that is rows tiles high.
-func (c *context) stepsOfA(t matrixType, words []ir.Value, rows int) [][]ir.Value {
-	steps := make([][]ir.Value, len(words)/rows)
+// bandsOfA returns the bands of an A that is rows tiles high, given its registers.
+func (c *context) bandsOfA(t matrixType, words []ir.Value, rows int) []band {
+	bands := make([]band, rows)
 	for i, word := range words {
-		_, step := tileOfA(i, rows, len(steps))
-		steps[step] = append(steps[step], c.factors(t, word)...)
+		row, _ := tileOfA(i, rows, len(words)/rows)
+		bands[row] = append(bands[row], c.factors(t, word)...)
 	}
-	return steps
+	return bands
 }
 
 // tileOfA places register i of A: they go down each 16 rows first, and then along them.
@@ -59,129 +60,46 @@ func tileOfA(i, rows, steps int) (row, step int) {
 	return i/(height*steps)*height + i%height, i / height % steps
 }
 
-// stepsOfB returns the tiles of each step, given the registers of B, which go along K first.
-func stepsOfB(words []ir.Value, n int) [][]ir.Value {
-	steps := make([][]ir.Value, n)
-	for i, word := range words {
-		steps[i%n] = append(steps[i%n], word)
-	}
-	return steps
-}
-
-// multiply returns sums + A×B. The code that nextB builds gives B's part of another step each time it runs.
-// The sums come in pairs, for the tiles down each column in turn.
-//
-// The product is two loops, over steps and over the words of a tile, which keeps its code small.
-func (c *context) multiply(p matrixProduct, a [][]ir.Value, nextB func() []ir.Value, sums []ir.Value) []ir.Value {
-	// Integers are summed as floats, which is exact: no instruction's products add up to 2^24.
-	integers := p.a.class == ptx.Signed || p.a.class == ptx.Unsigned
-	totals := sums
-	if integers {
+// multiply returns sums + A×B. The sums come in pairs, for the tiles down each column in turn.
+// wordsOfB gives the registers of n bands of B. It is asked for each band once.
+func (c *context) multiply(p matrixProduct, a []band, wordsOfB func(first, n int) []ir.Value, sums []ir.Value) []ir.Value {
+	totals, columns := slices.Clone(sums), len(sums)/2/len(a)
+	if p.saturate {
 		totals = slices.Repeat([]ir.Value{c.b32(0)}, len(sums))
 	}
-	totals = c.copies(totals)
-	nextA := c.queue(a)
-	c.times(len(a), func() { c.multiplyStep(p, nextA(), nextB(), totals) })
-	for i := 0; integers && i < len(totals); i++ {
-		totals[i] = c.addIntegers(sums[i], c.Convert(ir.FToS, ir.B32, totals[i]), p.saturate)
+	for column := 0; column < columns; column += ir.MaxTiles {
+		t := ir.Tiles{Term: p.term, Rows: min(len(a), ir.MaxTiles), Columns: min(columns-column, ir.MaxTiles)}
+		var b []ir.Value
+		for _, word := range wordsOfB(column, t.Columns) {
+			factors := c.factors(p.b, word)
+			b, t.Parts = append(b, factors...), len(factors)
+		}
+		t.Steps = len(a[0]) / t.Parts
+		for row := 0; row < len(a); row += t.Rows {
+			// An A of more than two bands has a B of one, so these sums are neighbours.
+			part := totals[2*(column*len(a)+row):][:t.Sums()]
+			in := ir.Instr{Op: ir.Product, Aux: t.Aux(), Round: p.round}
+			in.Args = slices.Concat(slices.Concat(a[row:row+t.Rows]...), b, part, []ir.Value{c.wholeWarp()})
+			for i := range part {
+				part[i] = c.Register(c.Func.TypeOf(part[i]))
+			}
+			in.Dst = slices.Clone(part)
+			c.Emit(in)
+		}
+	}
+	for i := 0; p.saturate && i < len(totals); i++ {
+		totals[i] = c.addSaturating(sums[i], totals[i])
 	}
 	return totals
 }
 
-func (c *context) addIntegers(x, y ir.Value, saturate bool) ir.Value {
-	if saturate {
-		least := c.Op(ir.Sub, c.b32(1<<31), c.with(ir.MinS, y, 0))
-		greatest := c.Op(ir.Sub, c.b32(math.MaxInt32), c.with(ir.MaxS, y, 0))
-		x = c.Op(ir.MinS, c.Op(ir.MaxS, x, least), greatest)
-	}
-	return c.Op(ir.Add, x, y)
+// alongK returns multiply's wordsOfB for registers that go along K first.
+func alongK(words []ir.Value, steps int) func(first, n int) []ir.Value {
+	return func(first, n int) []ir.Value { return words[first*steps:][:n*steps] }
 }
 
-// multiplyStep adds one step to totals. Each trip uses the first word of every row and then moves the next one there,
-// so that every shuffle has a fixed pattern.
-func (c *context) multiplyStep(p matrixProduct, a, tilesOfB, totals []ir.Value) {
-	lane := c.Special(ir.Lane)
-	row, word := c.tilePlace()
-
-	// B is regrouped so that 8 neighbouring lanes hold the same word: of the even columns, and then of the odd ones.
-	column := c.scaled(word, 2, c.with(ir.And, row, 1))
-	regrouped := c.scaled(column, tileWords, c.with(ir.ShrU, row, 1))
-	var b []ir.Value
-	for _, tile := range tilesOfB {
-		b = append(b, c.factors(p.b, c.fromLane(tile, regrouped))...)
-	}
-	a, b = c.copies(a), c.copies(b)
-
-	firstOfA, firstOfB := c.Op(ir.Sub, lane, word), [2]ir.Value{word, c.plusInt(word, tileWords)}
-	restOfA := c.Op(ir.Add, firstOfA, c.with(ir.And, c.plusInt(word, 1), tileWords-1))
-	restOfB := c.with(ir.And, c.plusInt(lane, tileRows), lastLane)
-	perWord := len(b) / len(tilesOfB)
-	rows := len(a) / perWord
-	c.times(tileWords, func() {
-		xs := make([]ir.Value, len(a))
-		for i := range a {
-			xs[i] = c.fromLane(a[i], firstOfA)
-			c.Move(a[i], c.fromLane(a[i], restOfA))
-		}
-		for i := range b {
-			for half, holder := range firstOfB {
-				y := c.fromLane(b[i], holder)
-				for r := range rows {
-					total := totals[(i/perWord*rows+r)*2+half]
-					c.Move(total, c.addProduct(p, xs[r*perWord+i%perWord], y, total))
-				}
-			}
-			c.Move(b[i], c.fromLane(b[i], restOfB))
-		}
-	})
-}
-
-func (c *context) addProduct(p matrixProduct, x, y, total ir.Value) ir.Value {
-	if p.bitwise != ir.Invalid {
-		return c.Op(ir.Add, total, c.Op(ir.Popcount, c.Op(p.bitwise, x, y)))
-	}
-	sum := c.Rounded(ir.FMA, p.round, x, y, total)
-	if p.sparse {
-		return c.Op(ir.Select, c.with(ir.Eq, x, absentFactor), total, sum)
-	}
-	return sum
-}
-
-// copies returns new registers that hold values.
-func (c *context) copies(values []ir.Value) []ir.Value {
-	registers := make([]ir.Value, len(values))
-	for i, v := range values {
-		registers[i] = c.Op(ir.Move, v)
-	}
-	return registers
-}
-
-// queue returns a function whose code gives the next of items each time it runs.
-func (c *context) queue(items [][]ir.Value) func() []ir.Value {
-	if len(items) == 1 {
-		return func() []ir.Value { return items[0] }
-	}
-	width := len(items[0])
-	waiting := c.copies(slices.Concat(items...))
-	return func() []ir.Value {
-		first := c.copies(waiting[:width])
-		for i, later := range waiting[width:] {
-			c.Move(waiting[i], later)
-		}
-		return first
-	}
-}
-
-// times builds a loop that runs body n times.
-func (c *context) times(n int, body func()) {
-	if n == 1 {
-		body()
-		return
-	}
-	left := c.Op(ir.Move, c.b32(uint32(n)))
-	c.Repeat(func() ir.Value {
-		body()
-		c.Move(left, c.with(ir.Sub, left, 1))
-		return c.with(ir.Ne, left, 0)
-	})
+func (c *context) addSaturating(x, y ir.Value) ir.Value {
+	least := c.Op(ir.Sub, c.b32(1<<31), c.with(ir.MinS, y, 0))
+	greatest := c.Op(ir.Sub, c.b32(math.MaxInt32), c.with(ir.MaxS, y, 0))
+	return c.Op(ir.Add, c.Op(ir.MinS, c.Op(ir.MaxS, x, least), greatest), y)
 }

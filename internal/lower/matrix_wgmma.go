@@ -32,9 +32,9 @@ func (c *context) wgmma() {
 func (c *context) wgmmaMultiply() {
 	sparse, s := c.take("sp"), c.takeShape()
 	d, a, b := c.takeMatrixType(), c.takeMatrixType(), c.takeMatrixType()
-	p := c.takeProduct(a, b, d)
+	p := c.takeProduct(sparse, a, b, d)
 	steps, scaleOperand := 2, 3
-	if p.sparse = sparse; sparse {
+	if sparse {
 		steps, scaleOperand = 4, 5
 	}
 	c.requireShape(s.m == warpgroupWarps*warpRows && s.n > 0 && s.n <= 256 && s.n%tileRows == 0 && s.k == steps*a.depth() &&
@@ -45,29 +45,30 @@ func (c *context) wgmmaMultiply() {
 	c.syncWarp()
 	var words []ir.Value
 	if aInMemory {
-		words = c.loadRowsOfWarp(c.describedMatrix(1, transposeA))
+		const bands = warpRows / tileRows
+		first := c.with(ir.Mul, c.with(ir.And, c.Special(ir.Warp), warpgroupWarps-1), bands)
+		words = c.loadBands(c.describedMatrix(1, transposeA), first, bands, 2)
+		words[1], words[2] = words[2], words[1] // its registers go down first
 	} else {
 		words = c.readFragment(1, a, 4)
 	}
 	for i := 0; negate && i < len(words); i++ {
 		words[i] = c.with(ir.Xor, words[i], math.MaxUint32/(1<<a.bits-1)*a.format.SignBit())
 	}
-	var factors [][]ir.Value
+	var bands []band
 	if sparse {
-		factors = c.sparseStepsOfA(a, words, 3)
+		bands = c.sparseBandsOfA(a, words, 3)
 	} else {
-		factors = c.stepsOfA(a, words, warpRows/tileRows)
+		bands = c.bandsOfA(a, words, warpRows/tileRows)
 	}
 
 	sums, keep := c.readSums(0, d, s.n/2), c.read(scaleOperand, ptx.Pred)
 	for i := 0; i < len(sums) && !c.isConst(keep, 1); i++ {
 		sums[i] = c.Op(ir.Select, keep, sums[i], c.b32(0))
 	}
-	matrixB, step := c.describedMatrix(2, transposeB), c.Op(ir.Move, c.b32(0))
-	c.writeSums(0, d, c.multiply(p, factors, func() []ir.Value {
-		tiles := c.loadDescribedTiles(matrixB, c.b32(0), s.n/tileRows, step)
-		c.Move(step, c.plusInt(step, 1))
-		return tiles
+	matrixB := c.describedMatrix(2, transposeB)
+	c.writeSums(0, d, c.multiply(p, bands, func(first, n int) []ir.Value {
+		return c.loadBands(matrixB, c.b32(uint32(first)), n, steps)
 	}, sums))
 }
 
@@ -116,38 +117,33 @@ func (c *context) describedMatrix(i int, transposed bool) describedMatrix {
 	return m
 }
 
-// loadRowsOfWarp returns the registers that would hold the warp's part of A.
-func (c *context) loadRowsOfWarp(m describedMatrix) (words []ir.Value) {
-	const tiles = warpRows / tileRows
-	first := c.with(ir.Mul, c.with(ir.And, c.Special(ir.Warp), warpgroupWarps-1), tiles)
-	for step := range uint32(2) {
-		words = append(words, c.loadDescribedTiles(m, first, tiles, c.b32(step))...)
-	}
-	return words
-}
-
-// loadDescribedTiles returns one step's part of n tiles, from the one numbered first.
-func (c *context) loadDescribedTiles(m describedMatrix, first ir.Value, n int, step ir.Value) []ir.Value {
-	line, word := c.tilePlace()
+// loadBands returns the tiles of n bands from the one numbered first, each along K. Like ldmatrix, it has each lane
+// find one line of four tiles.
+func (c *context) loadBands(m describedMatrix, first ir.Value, n, steps int) (tiles []ir.Value) {
+	lane := c.Special(ir.Lane)
+	line, tile := c.with(ir.And, lane, tileRows-1), c.with(ir.DivU, lane, tileRows)
 	lastChunk := c.with(ir.Sub, c.Op(ir.Shl, c.b32(1), m.widthShift), 1) // of the 16-byte chunks in a line
-	start := c.scaled(word, 4, c.scaled(c.Op(ir.Shl, line, m.widthShift), 16, m.start))
 	chunkOffset := func(chunk ir.Value) ir.Value {
 		return c.scaled(c.Op(ir.And, chunk, lastChunk), 16, c.Op(ir.Mul, c.Op(ir.ShrU, chunk, m.widthShift), m.along))
 	}
 	atomOffset := func(atom ir.Value) ir.Value { return c.Op(ir.Mul, atom, m.across) }
-	tileOffset, stepOffset := atomOffset, chunkOffset
+	bandOffset, stepOffset := atomOffset, chunkOffset
 	if m.transposed {
-		tileOffset, stepOffset = chunkOffset, atomOffset
+		bandOffset, stepOffset = chunkOffset, atomOffset
 	}
-	start = c.Op(ir.Add, start, stepOffset(step))
+	start := c.scaled(c.Op(ir.Shl, line, m.widthShift), 16, m.start)
+	start = c.Op(ir.Add, start, stepOffset(c.with(ir.And, tile, uint64(steps-1))))
 
-	tiles := make([]ir.Value, n)
-	for i := range tiles {
-		address := c.Op(ir.Add, start, tileOffset(c.plusInt(first, i)))
+	for len(tiles) < n*steps {
+		band := c.Op(ir.Add, c.plusInt(first, len(tiles)/steps), c.with(ir.DivU, tile, uint64(steps)))
+		address := c.Op(ir.Add, start, bandOffset(band))
 		swizzle := c.Op(ir.And, c.Op(ir.Sub, c.with(ir.ShrU, address, 7), m.firstLine), lastChunk)
-		address = c.Op(ir.Xor, address, c.with(ir.Shl, swizzle, 4))
-		if tiles[i] = c.load(location{address, ir.Access{Space: ir.Shared}}, 4, 1)[0]; m.transposed {
-			tiles[i] = c.transposeTile(tiles[i], 16)
+		for _, at := range c.placesInRows(c.Op(ir.Xor, address, c.with(ir.Shl, swizzle, 4)), min(n*steps-len(tiles), 4)) {
+			words := c.load(at, 4, 1)[0]
+			if m.transposed {
+				words = c.transposeTile(words, 16)
+			}
+			tiles = append(tiles, words)
 		}
 	}
 	return tiles

@@ -49,7 +49,7 @@ func (c *context) wmmaMultiply() {
 	if second, explicit := takeFrom(c, matrixTypes); explicit {
 		a, b, addend = addend, second, c.takeMatrixType()
 	}
-	p := c.takeProduct(a, b, d, addend)
+	p := c.takeProduct(false, a, b, d, addend)
 	c.requireShape(slices.Contains(wmmaMultiplicands(s), a.name), s, a)
 	rows, columns, steps := s.m/tileRows, s.n/tileRows, s.k/a.depth()
 	read := func(i, tiles int) []ir.Value {
@@ -58,8 +58,8 @@ func (c *context) wmmaMultiply() {
 		}
 		return c.readFragment(i, a, tiles)
 	}
-	factors, nextB := c.stepsOfA(a, read(1, rows*steps), rows), c.queue(stepsOfB(read(2, columns*steps), steps))
-	c.writeSums(0, d, c.multiply(p, factors, nextB, c.readSums(3, addend, 2*rows*columns)))
+	bands, wordsOfB := c.bandsOfA(a, read(1, rows*steps), rows), alongK(read(2, columns*steps), steps)
+	c.writeSums(0, d, c.multiply(p, bands, wordsOfB, c.readSums(3, addend, 2*rows*columns)))
 }
 
 // storedMatrix is a matrix in memory, seen with the rows that its tiles have: for B, those are its columns.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/heddle-gpu/heddle/internal/lower/lowertest"
 )
 
 // stored lays m out over a background, with padding after each row or column, and returns the stride too.
@@ -88,4 +90,24 @@ func TestWMMAFragmentsAreTheHardwares(t *testing.T) {
 		check("c", "f32", layout, 8, layoutOfSums)
 	}
 	checkFragmentCases(t, 1, c)
+}
+
+func TestATileThatIsPartlyOutsideFaultsInItsLane(t *testing.T) {
+	t.Parallel()
+	const product = "mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%x, %y}, {%x}, {%y}, {%t, %t}; st.global.b32 [%mem], %x;"
+	for load, want := range map[string]string{
+		"wmma.load.a.sync.aligned.row.m8n8k32.shared.s4 {%x}, [tile+16288], 32;":                              "thread (24,0,0): 4-byte read at 0x4000",
+		"wmma.load.a.sync.aligned.row.m8n8k32.shared.s4 {%x}, [tile], 36;":                                    "misaligned address",
+		"mad.lo.u32 %x, %t, 16, 16320; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%x}, [%x];":                  "thread (16,0,0): 4-byte read at 0x4000",
+		"mad.lo.u32 %x, %t, 8, 0; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%x}, [%x];":                       "misaligned address",
+		"cvt.u32.u64 %x, %mem; or.b32 %x, %x, -64; wmma.load.a.sync.aligned.row.m8n8k32.s4 {%x}, [%mem], %x;": "thread (4,0,0)",
+	} {
+		for _, engine := range lowertest.Engines {
+			c := newFragmentCase(load, 32)
+			c.emit("%s", ".reg .b32 %x, %y; ld.shared.b32 %y, [tile];"+load+product)
+			if _, err := launchFragmentCases(t, engine, 1, c); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s: %s gives %v, want %q", engine, load, err, want)
+			}
+		}
+	}
 }

@@ -48,6 +48,7 @@ func generate() map[string]string {
 		g.lanewise(f)
 	}
 	g.memory()
+	g.accumulators()
 	return map[string]string{"routines_amd64.s": g.assembly(), "routines_amd64.go": g.index()}
 }
 

@@ -74,6 +74,9 @@ func (g *generator) access(v *ssa.Value) {
 }
 
 func (a *access) write() []operand {
+	if a.address.Rows != nil {
+		return a.byRows()
+	}
 	layout := a.address.Layout
 	if layout == nil || slices.ContainsFunc(layout.Offset[:], func(offset uint64) bool { return int64(offset)%a.align != 0 }) {
 		return a.throughHelper(true)

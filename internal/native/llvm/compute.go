@@ -70,15 +70,3 @@ func (w *function) spread(layout *ssa.Layout, starts []operand) operand {
 	}
 	return w.binary("add", bases, constants(perLane(bases.kind.element), func(lane int) uint64 { return layout.Offset[lane] }))
 }
-
-// constantLanes returns the lanes of v if they are all known.
-func constantLanes(v *ssa.Value) (lanes simt.Lanes, known bool) {
-	layout := &ssa.Layout{}
-	if v.Op == ssa.Spread && len(v.Args) == 1 {
-		layout, v = v.Layout, v.Args[0]
-	}
-	for lane, offset := range layout.Offset {
-		lanes[lane] = (v.Aux + offset) & v.Type.Mask()
-	}
-	return lanes, v.Op == ssa.Const
-}

@@ -23,6 +23,10 @@ func (g *generator) perform(v *ssa.Value) {
 		g.record(v, g.match(v))
 	case ir.Reduce:
 		g.record(v, g.reduce(v))
+	case ir.Transpose:
+		g.record(v, g.transposeTile(v))
+	case ir.Product:
+		g.product(v)
 	case ir.Barrier:
 		g.barrier(v)
 	case ir.BarrierArrive:
@@ -61,30 +65,29 @@ func (g *generator) ask(r abi.Request, v *ssa.Value, a, b operand) operand {
 	return answer
 }
 
-func (g *generator) exchanged(base operand, i int) operand {
+func (g *generator) exchanged(i int) operand {
 	g.exchange = max(g.exchange, i+1)
-	return g.offset(base, long(int64(i)*vectorSize))
+	return g.offset(operand{scalar(pointer), "%exchange"}, long(int64(i)*vectorSize))
 }
 
 // handToHost puts values in the exchange. A predicate goes as a B32 that is zero for false.
 func (g *generator) handToHost(values []*ssa.Value) {
-	base := g.getPointer(g.ctx("Exchange"))
+	g.shelved = shelved{}
 	for i, v := range values {
 		o := g.use(v)
 		if o.kind.element == i1 {
 			o = g.resize(o, i32)
 		}
-		g.store(g.splat(o), g.exchanged(base, i))
+		g.store(g.splat(o), g.exchanged(i))
 	}
 }
 
 func (g *generator) service(v *ssa.Value) {
 	g.handToHost(v.Args)
 	g.ask(abi.Serve, v, long(0), long(0))
-	base := g.getPointer(g.ctx("Exchange"))
 	for i, dst := range v.Instr.Dst {
 		t := g.f.Kernel.TypeOf(dst)
-		result := g.load(perLane(integerOf(max(t, ir.B32))), g.exchanged(base, len(v.Args)+i))
+		result := g.load(perLane(integerOf(max(t, ir.B32))), g.exchanged(len(v.Args)+i))
 		if t == ir.Pred {
 			result = g.isSet(result)
 		}

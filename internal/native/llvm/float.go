@@ -127,18 +127,27 @@ func (w *function) directed(op ir.Op, round ir.Rounding, args []operand) operand
 		w.store(arg, w.data(i))
 	}
 	w.helper([]operand{w.ctx("Index").address}, func(h *function, params []operand) {
-		set := func(round ir.Rounding) {
-			h.do(`call void asm sideeffect "%s", "r,~{memory}%s"(%s)`, h.setRounding[round], h.clobbers, params[0])
-		}
-		set(round)
-		inputs := make([]operand, len(args))
-		for i := range inputs {
-			inputs[i] = h.loadAs("volatile", k, h.data(i))
-		}
-		h.storeAs("volatile", h.arithmetic(op, inputs), h.data(0))
-		set(ir.Nearest)
+		h.rounding(round, params[0], func() {
+			inputs := make([]operand, len(args))
+			for i := range inputs {
+				inputs[i] = h.loadAs("volatile", k, h.data(i))
+			}
+			h.storeAs("volatile", h.arithmetic(op, inputs), h.data(0))
+		})
 	})
 	return w.load(k, w.data(0))
+}
+
+// rounding has the CPU round in a direction while body loads, computes and stores.
+func (w *function) rounding(round ir.Rounding, scratch operand, body func()) {
+	set := func(round ir.Rounding) {
+		w.do(`call void asm sideeffect "%s", "r,~{memory}%s"(%s)`, w.setRounding[round], w.clobbers, scratch)
+	}
+	if round != ir.Nearest {
+		set(round)
+		defer set(ir.Nearest)
+	}
+	body()
 }
 
 // fmaDown serves CUDA's expf, which adds a product to a far larger number. While the nearest result is within a factor

@@ -5,6 +5,7 @@
 package llvm
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -20,6 +21,7 @@ import (
 type generator struct {
 	*function
 	suspender
+	shelved
 	f *ssa.Func
 
 	defined map[*ssa.Value]operand
@@ -133,7 +135,7 @@ func (g *generator) block(b *ssa.Block) {
 	}
 	for i, v := range b.Values {
 		if i == 0 || b.Values[i-1].Suspends() {
-			g.hulls = findHulls(b.Values[i:])
+			g.hulls, g.shelved = findHulls(b.Values[i:]), shelved{}
 		}
 		switch {
 		case isLazy(v):
@@ -202,14 +204,14 @@ func (g *generator) record(v *ssa.Value, o operand) {
 		o = g.toVector(o)
 	}
 	g.defined[v] = o
-	if g.spilled[v] {
+	if g.spilled[v] || v.Home != nil {
 		g.store(o, g.slot(v))
 		g.keep(v, o)
 	}
 }
 
 func (g *generator) slot(v *ssa.Value) operand {
-	return g.offset(g.warp, long(g.frame.offsetOf(v, g.kindOf(v))))
+	return g.offset(g.warp, long(g.frame.offsetOf(cmp.Or(v.Home, v), g.kindOf(v))))
 }
 
 func (g *generator) keep(v *ssa.Value, o operand) operand {
@@ -238,7 +240,7 @@ func (g *generator) use(v *ssa.Value) operand {
 		return undefined(g.kindOf(v))
 	case isLazy(v):
 		return g.keep(v, g.compute(v))
-	case g.spilled[v]:
+	case g.spilled[v] || v.Home != nil:
 		return g.keep(v, g.load(g.kindOf(v), g.slot(v)))
 	}
 	return g.defined[v]

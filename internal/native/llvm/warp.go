@@ -32,7 +32,7 @@ func (w *function) onlyIn(mask, o operand, otherwise uint64) operand {
 
 func (g *generator) shuffleLanes(v *ssa.Value) operand {
 	values := g.onlyIn(g.use(v.Mask), g.use(v.Args[0]), 0)
-	if from, known := constantLanes(v.Args[1]); known && v.Args[1].Varying {
+	if from, known := v.Args[1].ConstantLanes(); known && v.Args[1].Varying {
 		return g.permute(values, simt.WarpSize, func(lane int) int { return int(from[lane] % simt.WarpSize) })
 	}
 	from := g.with("and", g.use(v.Args[1]), simt.WarpSize-1)

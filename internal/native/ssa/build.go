@@ -103,7 +103,7 @@ func (t *translator) translate(in *ir.Instr, at ir.Point) {
 	default:
 		v := t.perform(in, at, args...)
 		for i, dst := range in.Dst {
-			if results[i] = v; in.Op == ir.Load || in.Op == ir.Service {
+			if results[i] = v; in.Op == ir.Load || in.Op == ir.Service || in.Op == ir.Product {
 				results[i] = t.result(v, i, t.Kernel.TypeOf(dst))
 			}
 			results[i].Type = t.Kernel.TypeOf(dst)

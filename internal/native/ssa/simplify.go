@@ -101,7 +101,7 @@ func (f *Func) removeDead() {
 			mark(b.Cond)
 		}
 		for _, v := range b.Values {
-			if !v.Pure() && v.Op != Result && v.Op != Copy {
+			if !v.Pure() && v.Op != Result && v.Op != Copy && (v.Op != ir.Shuffle || !f.Linear) {
 				mark(v)
 			}
 		}

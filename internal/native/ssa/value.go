@@ -21,7 +21,7 @@ const (
 	Get        // reads the variable Aux; Promote removes it
 	Set        // writes it
 	Copy       // its operand, defined here
-	Result     // result number Aux of a Load or Service
+	Result     // result number Aux of a Load, Service or Product
 	Param      // the kernel parameter at offset Aux, as wide as the type
 	Spread     // in each lane, the operand of its group plus its offset, by Layout
 	Expand     // a B32 as one predicate for each lane
@@ -57,10 +57,24 @@ type Value struct {
 	At      ir.Point
 	Mask    *Value   // its active lanes, once linearised
 	Address *Address // of a memory operation, once planned; it then replaces Args[0]
+	Product *Product // of an ir.Product, once planned
+	Home    *Value   // if set, it lives in that value's place in the frame, and may be in no block
 
 	replacement *Value
 	headroom    uint32 // how far a B32 stays below its greatest value
 	zeros       uint8  // how many of its low bits are zero
+}
+
+// Product says how to get the factors of an ir.Product from its operands, and which values its results are.
+type Product struct {
+	Unpack [][]Step // for each tile of A and B
+	Sums   []*Value // nil for one that is not used
+}
+
+// Step is an operation on a B32 and, unless it is unary, a constant.
+type Step struct {
+	Op   ir.Op
+	With uint64
 }
 
 // Layout relates the lanes of a value. Lanes of one group differ by known amounts from the first of them.
@@ -106,6 +120,8 @@ type Address struct {
 	Agreeing *Value // if the layout is a guess, the lanes for which it is right
 	InBounds bool   // every lane is known to be aligned and inside static shared memory
 
+	Rows *Rows // if set, the sum gives only the first lane of each row
+
 	// Merged lists the accesses that this one stands for, by element, if it stands for several.
 	Merged []ir.Point
 	Origin int // numbers the pointer that it seems to be an offset from
@@ -119,6 +135,12 @@ type Address struct {
 	Leads     bool   // one lane alone loads one word after another
 	Indexes   Anchor // the array, if any, that those words are indexes into
 	Streams   bool   // it stores what the kernel will not load
+}
+
+// Rows describes a load whose lanes are in equal rows, each of which takes one element after another.
+type Rows struct {
+	Offsets []int64 // that each row adds to the address
+	From    [][]int // by term and row: the lane of that term that the row takes
 }
 
 // Anchor is an array whose address is the Param or ir.Symbol with this Aux. It is indexed as by a Term.
@@ -141,6 +163,18 @@ func (v *Value) Pure() bool {
 
 // IsConst reports whether v is the constant with the low bits of bits.
 func (v *Value) IsConst(bits uint64) bool { return v.Op == Const && v.Aux == bits&v.Type.Mask() }
+
+// ConstantLanes returns the lanes of v if they are all known.
+func (v *Value) ConstantLanes() (lanes simt.Lanes, known bool) {
+	layout := &Layout{}
+	if v.Op == Spread && len(v.Args) == 1 {
+		layout, v = v.Layout, v.Args[0]
+	}
+	for lane, offset := range layout.Offset {
+		lanes[lane] = (v.Aux + offset) & v.Type.Mask()
+	}
+	return lanes, v.Op == Const
+}
 
 // Float returns the number that a constant stands for.
 func (v *Value) Float() float64 {

@@ -46,7 +46,7 @@ func canonicaliseNaNs(f *ssa.Func) {
 		if len(carried(user)) > 0 {
 			return states[user] == rawBits && seen[user]
 		}
-		return !user.Op.Is(ir.ReadsFloat)
+		return !user.Op.Is(ir.ReadsFloat) && !multipliesFloats(user)
 	}
 	for changed := true; changed; {
 		changed = false
@@ -93,7 +93,7 @@ func ownNaNState(v *ssa.Value) nanState {
 	switch {
 	case v.Op == ssa.Undef || v.Op == ssa.Const && !isOddNaN(v) || v.Op.Is(ir.MakesFloat) && isNumber(v, maxNumberDepth):
 		return noOddNaN
-	case v.Op.Is(ir.MakesFloat):
+	case v.Op.Is(ir.MakesFloat), v.Op == ssa.Result && multipliesFloats(v.Args[0]):
 		return anyNaN
 	}
 	return rawBits

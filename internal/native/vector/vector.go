@@ -29,8 +29,10 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	markWalks(f)
 	markStreams(f)
 	linearise(f, newSchedule(facts.divergence), exits)
+	findRows(f)
 	findAnchors(f)
 	canonicaliseNaNs(f)
+	planProducts(f)
 	return f
 }
 

@@ -181,7 +181,7 @@ func (v *view) special(s *statement) *Instr {
 		return &Instr{Unit: Texture, Kind: Memory, Interval: int32(t.Interval), Latency: int32(t.Latency + m.L1.Latency)}
 	case s.does(ir.Load, ir.Store, ir.Atomic) && name != "mov" && name != "call", name == "cp" && s.does(ir.Service):
 		return v.memory(s)
-	case s.does(ir.Shuffle):
+	case s.does(ir.Shuffle, ir.Transpose):
 		return &Instr{Unit: Shared, Kind: Shuffle, Interval: int32(m.Pipeline.LoadStore.Interval), Latency: int32(m.Shared.Latency)}
 	case s.does(ir.Barrier, ir.BarrierArrive, ir.BarrierWait):
 		return control(Barrier)

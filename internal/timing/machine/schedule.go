@@ -222,7 +222,7 @@ func (e *effects) add(n *node, in *ir.Instr) {
 	case op.Is(ir.TouchMemory), op == ir.WarpSync && n.name() != "wmma":
 		e.memory.write(n)
 		e.warp.write(n)
-	case op == ir.Shuffle, op == ir.Ballot, op == ir.Match, op == ir.Reduce, op == ir.ActiveMask:
+	case op == ir.Shuffle, op == ir.Transpose, op == ir.Ballot, op == ir.Match, op == ir.Reduce, op == ir.ActiveMask:
 		e.warp.write(n)
 	case op == ir.WarpSync: // it publishes earlier stores to the rest of the warp
 		for space := range e.spaces {
