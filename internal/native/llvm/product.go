@@ -51,7 +51,7 @@ func (g *generator) product(v *ssa.Value) {
 			g.store(value, places[2+i])
 		}
 	}
-	g.helper(places, func(h *function, params []operand) {
+	g.helperBy(plainCall, places, func(h *function, params []operand) {
 		h.rounding(v.Round, h.ctx("Index").address, func() { h.multiply(t, k, params[0], params[1], params[2:]) })
 	})
 	g.results[v] = make([]operand, len(addends))
@@ -85,7 +85,7 @@ func (g *generator) fill(p panel, to operand) {
 			words, args = append(words, v), append(args, g.inMemory(v))
 		}
 	}
-	g.helper(g.withMask(p.mask, args...), func(h *function, params []operand) {
+	g.helperBy(plainCall, g.withMask(p.mask, args...), func(h *function, params []operand) {
 		for i, v := range p.words {
 			x := h.load(k, params[1+slices.Index(words, v)])
 			for _, step := range p.unpack[i] {

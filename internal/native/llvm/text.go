@@ -257,6 +257,11 @@ func (w *function) eachLane(mask operand, carried []operand, body func(lane oper
 
 // helper calls a function of its own that body writes, once for each distinct text. It returns nothing.
 func (w *function) helper(args []operand, body func(h *function, params []operand)) {
+	w.helperBy(w.helperCall, args, body)
+}
+
+// helperBy is helper with a calling convention.
+func (w *function) helperBy(convention string, args []operand, body func(h *function, params []operand)) {
 	h := newFunction(w.module)
 	params := make([]operand, len(args))
 	for i, arg := range args {
@@ -267,13 +272,13 @@ func (w *function) helper(args []operand, body func(h *function, params []operan
 	body(h, params)
 	h.do("ret void\n}")
 	text := h.out.String()
-	name := w.helpers[text]
+	name := w.helpers[convention+text]
 	if name == "" {
 		name = "@helper" + strconv.Itoa(len(w.helpers))
-		w.helpers[text] = name
-		fmt.Fprintf(&w.text, "define internal %s void %s%s", w.helperCall, name, text)
+		w.helpers[convention+text] = name
+		fmt.Fprintf(&w.text, "define internal %s void %s%s", convention, name, text)
 	}
-	w.do("call %s void %s(ptr %%ctx, %s)", w.helperCall, name, list(args))
+	w.do("call %s void %s(ptr %%ctx, %s)", convention, name, list(args))
 }
 
 func (w *function) leaveHelper() {

@@ -21,6 +21,9 @@ const (
 	maxPanels = 16 // a warp that computes 64 by 64 sums uses 12 for each step
 )
 
+// plainCall saves no vector registers. These helpers come many in a row, and their caller keeps little there.
+const plainCall = "ccc"
+
 // shelved is what the exchange holds. It is lost when another warp runs or the host is called, and at a block's end.
 type shelved struct {
 	tiles  shelf[*ssa.Value]
@@ -87,7 +90,7 @@ func maskAt(params []operand, n int) operand {
 func (g *generator) transposeTile(v *ssa.Value) operand {
 	from := g.inMemory(v.Args[0])
 	to, _ := g.placeFor(v)
-	g.helper(g.withMask(v.Mask, from, to), func(h *function, params []operand) {
+	g.helperBy(plainCall, g.withMask(v.Mask, from, to), func(h *function, params []operand) {
 		depth := ir.TileWords * 32 / int(v.Aux)
 		all := kind{integer(uint(v.Aux)), ir.TileRows * depth}
 		tile := h.define(all, "bitcast %s to %s", h.onlyIn(maskAt(params, 2), h.load(perLane(i32), params[0]), 0), all)
@@ -102,9 +105,14 @@ func (g *generator) transposeTile(v *ssa.Value) operand {
 				rows[row] = h.shuffle(old[row/2], old[row/2+ir.TileRows/2], depth, func(i int) int { return i%2*depth + row%2*depth/2 + i/2 })
 			}
 		}
-		h.store(h.concatenate(rows), params[1])
+		h.storeRows(rows, params[1])
 	})
 	return g.load(perLane(i32), to)
+}
+
+// storeRows is volatile, or LLVM would store each row by itself, and loads of whole vectors would wait for them.
+func (w *function) storeRows(rows []operand, p operand) {
+	w.storeAs("volatile", w.concatenate(rows), p)
 }
 
 // byRows loads a row at a time, for the lanes that are not active too.
@@ -115,7 +123,7 @@ func (a *access) byRows() []operand {
 	}
 	to, _ := a.placeFor(a.v)
 	a.noteRunning()
-	a.helper(a.withMask(a.v.Mask, append(args, to)...), func(h *function, params []operand) {
+	a.helperBy(plainCall, a.withMask(a.v.Mask, append(args, to)...), func(h *function, params []operand) {
 		r := rowLoad{h, a.memoryOp, a.address}
 		hosts, ok := r.locate(params)
 		r.ifElse(ok, likely, func() {
@@ -123,7 +131,7 @@ func (a *access) byRows() []operand {
 			for i, host := range rows {
 				rows[i] = r.load(kind{r.element(), simt.WarpSize / len(rows)}, host)
 			}
-			r.store(r.concatenate(rows), params[len(args)])
+			r.storeRows(rows, params[len(args)])
 		}, func() {
 			r.helper(params, func(h *function, params []operand) { rowLoad{h, a.memoryOp, a.address}.laneByLane(params) })
 		})
