@@ -29,6 +29,8 @@ func assemble(ctx context.Context, c clang.Clang, module string, flags []string)
 		"-mllvm", "-disable-machine-licm",
 		// Sinking arithmetic past the tests of later accesses would have every loaded value spilled until then.
 		"-mllvm", "-disable-machine-sink",
+		// Strength reduction would take apart the arithmetic that an access shares with its test.
+		"-mllvm", "-disable-lsr",
 		// Values are written as integers. This keeps those that are floats out of integer registers.
 		"-mllvm", "-cgp-optimize-phi-types=1",
 	})

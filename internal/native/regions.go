@@ -40,12 +40,17 @@ func (s *slot) setRanges(changed func(region int) bool) {
 		}
 		var array uint64
 		switch a.Kind {
+		case abi.Addresses:
+			array = uint64(-a.Phase)
 		case abi.InParam:
 			array = binary.LittleEndian.Uint64(s.params[a.Source:])
 		case abi.InSymbol:
 			array = s.block.Launch.Symbols[a.Source]
 		}
-		s.ranges[i] = rangeOf(a, array, s.regions[a.Region])
+		r := &s.ranges[i]
+		if *r = rangeOf(a, array, s.regions[a.Region]); a.Kind == abi.Addresses {
+			r.Least = array + r.Least*uint64(a.Scale)
+		}
 	}
 }
 
@@ -56,6 +61,9 @@ func rangeOf(a *abi.Anchor, array uint64, region abi.Region) abi.Range {
 	}
 	least := max(-floorDivide(at+a.First, a.Scale), a.Least)
 	greatest := min(floorDivide(int64(region.Size)-at-a.End, a.Scale), a.Most)
+	if a.FromZero != 0 && least != 0 {
+		return abi.Range{}
+	}
 	return abi.Range{Least: uint64(least), Count: uint64(max(greatest-least+1, 0)), Host: region.Host + uint64(at+least*a.Scale)}
 }
 

@@ -137,11 +137,14 @@ func (b Builder) FloatToInteger(to Integer, from Format, round ir.Rounding, x ir
 	if round != ir.TowardZero {
 		x = b.Rounded(ir.FRound, round, x)
 	}
+	givesTopBit := from == F64 || to.Bits == 64
+	if givesTopBit && to.Signed {
+		x = b.withFloat(ir.FMax, x, float64(to.Min()))
+	}
 	result := b.Convert(to.Pick(ir.FToU, ir.FToS), to.Type(), x)
 	result = b.Clamp(to, Integer{to.Type().Bits(), to.Signed}, result)
-	if from != F64 && to.Bits < 64 {
+	if !givesTopBit || to.Signed {
 		return result
 	}
-	topBit := uint64(to.Min()) | 1<<(to.Bits-1)
-	return b.Op(ir.Select, b.IsNaN(x), b.Const(to.Type(), topBit), result)
+	return b.Op(ir.Select, b.IsNaN(x), b.Const(to.Type(), 1<<(to.Bits-1)), result)
 }

@@ -67,6 +67,7 @@ const Reach = 1 << 60
 type Anchor struct {
 	Kind, Source int64 // where the array's address is
 	Least, Most  int64 // that i can be
+	FromZero     int64 // nonzero if only a Range whose Least is 0 will do
 	Scale        int64
 	First, End   int64
 	Align, Phase int64 // the array's address plus Phase must be a multiple of Align
@@ -75,9 +76,9 @@ type Anchor struct {
 
 // The kinds of Anchor.
 const (
-	AtZero   = iota
-	InParam  // at the offset Source
-	InSymbol // numbered Source
+	Addresses = iota // there is no array, and Range.Least is an address
+	InParam          // at the offset Source
+	InSymbol         // numbered Source
 )
 
 // Range says for which i an Anchor is within its region: Count of them from Least on, whose element is at Host.

@@ -20,6 +20,7 @@ type memoryOp struct {
 	elements int
 	align    int64
 	volatile bool
+	relaxed  bool
 	returns  bool
 	first    int       // the scratch vector of its first element
 	uniform  []operand // those of the values to write that are scalars, and so not in scratch memory
@@ -29,7 +30,8 @@ func describe(v *ssa.Value) memoryOp {
 	mem := v.Instr.Mem
 	return memoryOp{
 		op: v.Op, space: mem.Space, combine: ir.Combine(v.Aux), size: int64(mem.Size), elements: vector.Elements(v),
-		align: vector.Alignment(v), volatile: mem.Order != ir.Weak && mem.Space < ir.Shared, returns: v.Op == ir.Load || v.Type != ir.Void,
+		align: vector.Alignment(v), volatile: mem.Order != ir.Weak && mem.Space < ir.Shared, relaxed: mem.Order <= ir.Relaxed,
+		returns: v.Op == ir.Load || v.Type != ir.Void,
 	}
 }
 
@@ -64,7 +66,7 @@ func (g *generator) access(v *ssa.Value) {
 	if v.Op == ir.Store && mem.Order >= ir.Release {
 		g.fence(mem)
 	}
-	results := a.write()
+	results := a.ifWanted()
 	if v.Op == ir.Load && mem.Order >= ir.Acquire {
 		g.fence(mem)
 	}
@@ -73,13 +75,34 @@ func (g *generator) access(v *ssa.Value) {
 	}
 }
 
+func (a *access) ifWanted() []operand {
+	if !a.address.IsConditional() {
+		return a.write()
+	}
+	defer func(shared map[hullKey]*hull) { a.hulls = shared }(a.hulls)
+	a.hulls = findHulls([]*ssa.Value{a.v}) // no other access can rely on a test within an arm
+	skip := func() (results []operand) {
+		if a.address.Instead != nil {
+			return []operand{a.vector(a.address.Instead)}
+		}
+		for i := 0; a.returns && i < a.elements; i++ {
+			results = append(results, undefined(perLane(a.register())))
+		}
+		return results
+	}
+	if a.address.When != nil {
+		return a.either(a.use(a.address.When), likely, a.write, skip)
+	}
+	return a.either(a.use(a.address.Unless), likely, skip, a.write)
+}
+
 func (a *access) write() []operand {
 	if a.address.Rows != nil {
 		return a.byRows()
 	}
 	layout := a.address.Layout
 	if layout == nil || slices.ContainsFunc(layout.Offset[:], func(offset uint64) bool { return int64(offset)%a.align != 0 }) {
-		return a.throughHelper(true)
+		return a.byIndex()
 	}
 	if a.space == ir.Local && a.plan.Interleaved && layout.Uniform() && a.op != ir.Atomic {
 		return a.byLayout(nil, a.interleaved)
@@ -94,6 +117,11 @@ func (a *access) write() []operand {
 		if once := a.onceForAllLanes(); once != nil {
 			return a.byLayout(nil, func(starts []operand) []operand { once(starts[0]); return nil })
 		}
+		if layout.Uniform() && a.op == ir.Atomic && a.combine == ir.CombineAdd && a.space < ir.Shared {
+			return a.byLayout(nil, func(starts []operand) []operand {
+				return a.through(scattered{memoryOp: a.memoryOp, base: starts[0], mask: a.mask}, func(s scattered) { s.call(scattered.takeTickets) })
+			})
+		}
 		if a.op == ir.Load {
 			return a.byLayout(nil, a.atOffsets)
 		}
@@ -101,7 +129,30 @@ func (a *access) write() []operand {
 			return a.byLayout(new(a.test("eq", a.mask, ^uint64(0))), a.atOffsets)
 		}
 	}
-	return a.throughHelper(true)
+	return a.byIndex()
+}
+
+// byIndex does an access of scattered lanes.
+func (a *access) byIndex() []operand {
+	x := a.address.Indexed
+	if x == nil {
+		return a.throughHelper(true)
+	}
+	index := a.vector(x.Index)
+	host, inside := a.locateIndexed(index)
+	return a.either(a.binary("and", inside, a.use(x.Guard)), likely, func() []operand {
+		lanes := places{host, index, int64(x.Scale)}
+		apart := func() []operand {
+			return a.through(scattered{memoryOp: a.memoryOp, address: a.address, mask: a.mask}, func(s scattered) { s.unchecked(lanes) })
+		}
+		if other := secondPlace(a.f, x); a.op == ir.Load && other != 0 {
+			return a.atTwoPlaces(lanes, other)
+		}
+		if !slices.Contains(a.inLines, a.v) {
+			return apart()
+		}
+		return a.either(a.suitsInLine(), unknown, func() []operand { return a.inLine(lanes) }, apart)
+	}, func() []operand { return a.throughHelper(true) })
 }
 
 // onceForAllLanes returns a way to do a write to one address with one instruction, if there is one.
@@ -147,6 +198,9 @@ func (a *access) byLayout(also *operand, fast func(starts []operand) []operand) 
 	// Shared memory is small enough that the lanes which sit an access out are often past its ends.
 	hopeful := guessed || also != nil || a.space == ir.Shared && !a.address.Layout.Uniform()
 	quick, slow := func() []operand { return fast(starts) }, func() []operand { return a.throughHelper(hopeful) }
+	if a.address.Indexed != nil {
+		slow = a.byIndex
+	}
 	if a.op == ir.Load && !a.v.Varying && !a.asScalar[a.v] && a.size >= 4 && ok.name != "-1" {
 		return a.eitherBroadcast(ok, quick, slow)
 	}
@@ -192,19 +246,21 @@ func (a *access) throughHelper(hopeful bool) []operand {
 		}
 	}
 	a.noteRunning()
+	body := scattered.laneByLane
 	if hopeful {
-		return a.through(s, scattered.hopefully)
+		body = scattered.hopefully
 	}
-	return a.through(s, scattered.laneByLane)
+	return a.through(s, func(s scattered) { s.call(body) })
 }
 
 // atOffsets calls a helper for an allowed access by all lanes, given the host address of each group.
 func (a *access) atOffsets(starts []operand) []operand {
-	return a.through(scattered{memoryOp: a.memoryOp, address: a.address, mask: word(math.MaxUint32), starts: [][]operand{starts}}, scattered.atOffsets)
+	s := scattered{memoryOp: a.memoryOp, address: a.address, mask: word(math.MaxUint32), starts: [][]operand{starts}}
+	return a.through(s, func(s scattered) { s.call(scattered.atOffsets) })
 }
 
-// through passes the values to a helper, and returns its results.
-func (a *access) through(s scattered, body func(scattered)) (results []operand) {
+// handOver gives s the values to write.
+func (a *access) handOver(s scattered) scattered {
 	for i, value := range a.values {
 		if s.uniform = append(s.uniform, operand{}); value.kind.lanes == 0 {
 			s.uniform[i] = value
@@ -213,7 +269,12 @@ func (a *access) through(s scattered, body func(scattered)) (results []operand) 
 		}
 	}
 	s.function = a.function
-	s.call(body)
+	return s
+}
+
+// through passes the values to the helper that call calls, and returns its results.
+func (a *access) through(s scattered, call func(scattered)) (results []operand) {
+	call(a.handOver(s))
 	for i := 0; a.returns && i < a.elements; i++ {
 		var result operand
 		if a.v.Varying {

@@ -16,6 +16,18 @@ func (w *function) atomic(m memoryOp, p operand, operands ...operand) operand {
 		old := w.load(k, p)
 		w.store(w.combine(m.combine, old, operands), p)
 		return old
+	case m.relaxed && (m.combine == ir.CompareSwap || m.combine > ir.CombineAdd && m.combine < ir.CombineXor):
+		// These often change nothing, and then need not take the cache line from the other cores.
+		old := w.loadAs("volatile", k, p)
+		return w.either(w.compare("icmp eq", w.combine(m.combine, old, operands), old), unknown,
+			func() []operand { return []operand{old} }, func() []operand { return []operand{w.locked(m, p, operands)} })[0]
+	}
+	return w.locked(m, p, operands)
+}
+
+func (w *function) locked(m memoryOp, p operand, operands []operand) operand {
+	k := scalar(m.register())
+	switch {
 	case m.combine == ir.CompareSwap:
 		return w.compareSwap(p, operands[0], operands[1])
 	case readModifyWrites[m.combine] != "":
@@ -25,6 +37,21 @@ func (w *function) atomic(m memoryOp, p operand, operands ...operand) operand {
 		old := w.compareSwap(p, guess[0], w.combine(m.combine, guess[0], operands))
 		return []operand{old}, w.compare("icmp ne", old, guess[0])
 	})[0]
+}
+
+// takeTickets does the additions of all active lanes to the word at the base as one, and gives each what it would have found.
+func (s scattered) takeTickets() {
+	k := scalar(s.register())
+	total := s.eachLane(s.mask, []operand{constant(k, 0)}, func(lane operand, sofar []operand) []operand {
+		place, amount := s.atLane(s.data(0), k.element, lane), s.uniform[0]
+		if amount.name == "" {
+			amount = s.load(k, place)
+		}
+		s.store(sofar[0], place)
+		return []operand{s.binary("add", sofar[0], amount)}
+	})[0]
+	first := s.atomic(s.memoryOp, s.base, total)
+	s.store(s.binary("add", s.load(perLane(k.element), s.data(0)), first), s.data(0))
 }
 
 func (w *function) compareSwap(p, expected, replacement operand) operand {

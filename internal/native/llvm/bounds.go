@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
@@ -52,7 +53,7 @@ func hullOf(v *ssa.Value, group int) (key hullKey, first, end int64) {
 	a, m := v.Address, describe(v)
 	least, greatest := a.Layout.Extent(group, ir.B64)
 	key = hullKey{a.Starts[group], a.Anchor, m.space, a.Region, m.align, a.Offset & (m.align - 1), a.Offset / (1 << 20)}
-	if a.Indexes.Source != ir.Invalid {
+	if len(a.Indexes) > 0 {
 		greatest += lookahead
 	}
 	return key, a.Offset + least, a.Offset + greatest + m.width()
@@ -81,7 +82,7 @@ func findHulls(values []*ssa.Value) map[hullKey]*hull {
 func (a *access) locate(group int) (host, inside operand) {
 	start := a.use(a.address.Starts[group])
 	if a.address.InBounds {
-		return a.offset(a.offset(operand{scalar(pointer), "%shared"}, start), long(a.address.Offset)), constant(scalar(i1), 1)
+		return a.offset(a.offset(sharedMemory(), start), long(a.address.Offset)), constant(scalar(i1), 1)
 	}
 	key, _, _ := hullOf(a.v, group)
 	h := a.hulls[key]
@@ -107,14 +108,20 @@ func (a *access) inRegion(start operand, key hullKey, h *hull) (host, inside ope
 	return a.offset(a.offset(region.host, first), long(-h.first)), inside
 }
 
-// inRange does the same in global memory, with one comparison. With no anchor, an address is an index from 0.
+// inRange does the same in global memory, with one comparison.
 func (a *access) inRange(index operand, key hullKey, h *hull) (host, inside operand) {
+	host, index, count := a.intoRange(index, key, h)
+	return host, a.compare("icmp ult", index, count)
+}
+
+// intoRange returns the host address of an index, and its place among the count of those that are allowed.
+// With no anchor, it takes an address, and counts in steps of the alignment.
+func (a *access) intoRange(index operand, key hullKey, h *hull) (host, place, count operand) {
 	anchor := abi.Anchor{
-		Source: int64(key.anchor.Aux), Scale: int64(max(key.anchor.Scale, 1)), First: h.first, End: h.end,
+		Source: int64(key.anchor.Aux), Scale: int64(key.anchor.Scale), First: h.first, End: h.end,
 		Align: key.align, Phase: key.phase, Region: int64(key.region),
 	}
 	anchor.Kind = map[ir.Op]int64{ssa.Param: abi.InParam, ir.Symbol: abi.InSymbol}[key.anchor.Source]
-	aligned := constant(scalar(i1), 1)
 	switch key.anchor.Extend { // the greatest index is left out, so that their count fits their type
 	case ir.SExt:
 		anchor.Least, anchor.Most = math.MinInt32, math.MaxInt32-1
@@ -122,7 +129,11 @@ func (a *access) inRange(index operand, key hullKey, h *hull) (host, inside oper
 		anchor.Most = math.MaxUint32 - 1
 	default:
 		anchor.Least, anchor.Most = math.MinInt64, math.MaxInt64
-		aligned, anchor.Phase = a.isAligned(a.with("add", index, uint64(key.phase)), key.align), 0
+	}
+	if anchor.Kind == abi.Addresses {
+		anchor.Scale = key.align
+	} else if a.address.Alone && h.first >= 0 { // the subtraction would cost more than the rare negative index does
+		anchor.Least, anchor.FromZero = 0, 1
 	}
 	n, ok := a.anchorNumbers[anchor]
 	if !ok {
@@ -131,9 +142,38 @@ func (a *access) inRange(index operand, key hullKey, h *hull) (host, inside oper
 	}
 	limits := a.offset(context(), long(int64(abi.RangeOffset(a.f.Kernel, a.f.Regions))+int64(n)*int64(unsafe.Sizeof(abi.Range{}))))
 	of := func(name string) field { return fieldOf[abi.Range](a.function, limits, name) }
-	index = a.binary("sub", index, a.load(index.kind, of("Least").address))
-	inside = a.binary("and", a.compare("icmp ult", index, a.load(index.kind, of("Count").address)), aligned)
-	return a.offset(a.getPointer(of("Host")), a.with("mul", a.resize(index, i64), uint64(anchor.Scale))), inside
+	if place, count = index, a.load(index.kind, of("Count").address); anchor.FromZero == 0 {
+		place = a.binary("sub", index, a.load(index.kind, of("Least").address))
+	}
+	if anchor.Kind == abi.Addresses { // rotating puts a misaligned address far out of range
+		return a.offset(a.getPointer(of("Host")), place), a.lanewise("fshr", place, place, long(int64(bits.TrailingZeros64(uint64(key.align))))), count
+	}
+	return a.offset(a.getPointer(of("Host")), a.with("mul", a.resize(place, i64), uint64(anchor.Scale))), place, count
 }
+
+// locateIndexed returns the host address of index 0, and whether everything from there to the furthest lane may be touched.
+func (a *access) locateIndexed(index operand) (host, inside operand) {
+	x := a.address.Indexed
+	if a.address.Bounded {
+		return a.offset(sharedMemory(), long(x.Offset)), constant(scalar(i1), 1)
+	}
+	var reach operand
+	if x.Reach != nil {
+		reach = a.use(x.Reach)
+	} else {
+		reach = a.resize(a.reduceLanes(ir.MaxU, word(math.MaxUint32), index), i64)
+	}
+	reach = a.with("mul", reach, x.Scale)
+	if a.space == ir.Shared {
+		inside = a.compare("icmp ule", a.with("add", reach, uint64(x.Offset+a.width())), a.boundsOf(a.space, a.region()).size)
+		return a.offset(sharedMemory(), long(x.Offset)), a.binary("and", inside, a.isAligned(long(x.Offset), a.align))
+	}
+	key := hullKey{region: a.address.Region, align: a.align}
+	host, first, count := a.intoRange(a.with("add", a.use(a.address.Base), uint64(x.Offset)), key, &hull{end: a.width()})
+	last := a.binary("add", first, a.with("lshr", reach, uint64(bits.TrailingZeros64(uint64(a.align)))))
+	return host, a.binary("and", a.compare("icmp ult", first, count), a.compare("icmp ult", last, count))
+}
+
+func sharedMemory() operand { return operand{scalar(pointer), "%shared"} }
 
 func null() operand { return operand{scalar(pointer), "null"} }

@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"math"
+	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/abi"
@@ -33,17 +34,33 @@ func (g *generator) compute(v *ssa.Value) operand {
 		return g.toBits(g.splat(g.condition(v.Args[0])))
 	case ssa.LaneOf:
 		return g.laneOf(g.use(v.Args[0]), word(v.Aux))
+	case ssa.Across:
+		return g.reduceLanes(ir.Op(v.Aux), word(math.MaxUint32), g.use(v.Args[0]))
 	case ssa.Pick:
 		element := integerOf(v.Type)
 		return g.load(scalar(element), g.atLane(g.slot(v.Args[0]), element, g.use(v.Args[1])))
 	case ssa.Canonical:
 		return g.canonical(g.use(v.Args[0]))
 	case ir.Select:
-		return g.choose(g.condition(v.Args[0]), g.useAs(v, v.Args[1]), g.useAs(v, v.Args[2]))
+		return g.selection(v)
+	case ir.FToS, ir.FToU:
+		return g.saturate(v.Op == ir.FToS, v.Type, g.asFloat(g.use(v.Args[0])), g.f.IntervalOf(v.Args[0]))
+	case ir.FMA:
+		if v.Round != ir.Nearest && staysNearAddend(g.f, v) {
+			return g.fmaDown(g.use(v.Args[0]), g.use(v.Args[1]), g.use(v.Args[2]))
+		}
 	}
 	if (v.Op == ir.FMin || v.Op == ir.FMax) && v.Args[1].Op == ssa.Const && (math.Abs(v.Args[1].Float()) > 0 || v.Op == ir.FMax && v.Args[1].Aux == 0) {
 		return g.minMax(v.Op == ir.FMin, g.useAs(v, v.Args[0]), g.useAs(v, v.Args[1]), true)
 	}
+	if v.Type == ir.Pred && v.Varying && v.Args[0].Type == ir.B64 && !g.MaskRegisters {
+		// LLVM would narrow the mask to bytes, and widen it again.
+		return g.half(g.cast("sext", g.operation(v), i64), 1)
+	}
+	return g.operation(v)
+}
+
+func (g *generator) operation(v *ssa.Value) operand {
 	if !v.Op.IsInteger() {
 		return g.floatOp(v.Op, v.Round, v.Type, g.useAll(v.Args)...)
 	}
@@ -57,6 +74,22 @@ func (g *generator) compute(v *ssa.Value) operand {
 		return g.integerOp(v.Op, g.use(a), g.use(b), &b.Aux)
 	}
 	return g.integerOp(v.Op, g.use(a), g.use(b), nil)
+}
+
+func (g *generator) selection(v *ssa.Value) operand {
+	cond, a, b := v.Args[0], g.useAs(v, v.Args[1]), g.useAs(v, v.Args[2])
+	if cond.Op == ir.FLt && cond.Args[0] != cond.Args[1] && !slices.ContainsFunc(cond.Args, func(arg *ssa.Value) bool { return !slices.Contains(v.Args[1:], arg) }) {
+		// This is what CPUs' own minimum and maximum do.
+		x, y, test := g.asFloat(a), g.asFloat(b), "fcmp olt"
+		if cond.Args[0] != v.Args[1] {
+			test = "fcmp ogt"
+		}
+		return g.asBits(g.choose(g.compare(test, x, y), x, y))
+	}
+	if mask := g.use(cond); mask.kind.lanes > 0 && mask.kind.element == i32 && v.Type == ir.B64 {
+		return g.choose(g.test("slt", g.pack(mask, mask), 0), a, b)
+	}
+	return g.choose(g.condition(cond), a, b)
 }
 
 func (w *function) spread(layout *ssa.Layout, starts []operand) operand {

@@ -114,12 +114,19 @@ func (a *access) prefetch(p operand, span int64) {
 
 // prefetchIndexed looks ahead in a list of indexes at p, and asks for the elements that they name.
 func (a *access) prefetchIndexed(p operand) {
-	array := a.address.Indexes
-	for i := 0; array.Source != ir.Invalid && i < a.elements; i++ {
-		index := a.load(scalar(i32), a.offset(p, long(lookahead+int64(i)*a.size)))
-		list := a.boundsOf(a.space, a.region()) // whose host address is as far from its device address as the array's
-		start := a.offset(list.host, a.binary("sub", a.compute(&ssa.Value{Op: array.Source, Type: ir.B64, Aux: array.Aux}), list.start))
-		a.prefetchLine(a.offset(start, a.with("mul", a.integerOp(array.Extend, index, index, nil), array.Scale)), toRead)
+	if len(a.address.Indexes) == 0 {
+		return
+	}
+	// Within a process, a device address is the host's too. Elsewhere this fetches nothing.
+	var starts []operand
+	for _, array := range a.address.Indexes {
+		starts = append(starts, a.cast("inttoptr", a.compute(&ssa.Value{Op: array.Source, Type: ir.B64, Aux: array.Aux}), pointer))
+	}
+	for i := range int64(a.elements) {
+		index := a.load(scalar(i32), a.offset(p, long(lookahead+i*a.size)))
+		for n, array := range a.address.Indexes {
+			a.prefetchLine(a.offset(starts[n], a.with("mul", a.integerOp(array.Extend, index, index, nil), array.Scale)), toRead)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/native/ssa"
 )
 
 var (
@@ -22,9 +23,19 @@ func floatOfBits(bits uint) string {
 
 // Values are held as integers. These two reinterpret them.
 func (w *function) asFloat(a operand) operand {
+	if x, ok := w.floats[a]; ok { // across blocks, LLVM would really move a scalar between registers
+		return x
+	}
 	return w.cast("bitcast", a, floatOfBits(a.kind.bits()))
 }
-func (w *function) asBits(a operand) operand { return w.cast("bitcast", a, integer(a.kind.bits())) }
+
+func (w *function) asBits(x operand) operand {
+	a := w.cast("bitcast", x, integer(x.kind.bits()))
+	if a != x {
+		w.floats[a] = x
+	}
+	return a
+}
 
 func (w *function) floatConstant(k kind, x float64) operand {
 	bits := math.Float64bits(x)
@@ -64,8 +75,6 @@ func (w *function) floatOp(op ir.Op, round ir.Rounding, t ir.Type, args ...opera
 	case ir.FToHalf:
 		half := w.cast("bitcast", w.cast("fptrunc", w.asFloat(a), "half"), "i16")
 		return w.choose(w.isNaN(a), constant(a.kind, ir.NaN16), w.resize(half, i32))
-	case ir.FToS, ir.FToU:
-		return w.saturate(op == ir.FToS, t, w.asFloat(a))
 	case ir.FFlush:
 		return w.flush(a)
 	case ir.FMin, ir.FMax:
@@ -75,9 +84,6 @@ func (w *function) floatOp(op ir.Op, round ir.Rounding, t ir.Type, args ...opera
 	}
 	if test, ok := floatTests[op]; ok {
 		return w.compare("fcmp "+test, w.asFloat(a), w.asFloat(args[1]))
-	}
-	if round == ir.Down && op == ir.FMA && a.kind.bits() == 32 {
-		return w.fmaDown(args)
 	}
 	if round != ir.Nearest {
 		return w.directed(op, round, args)
@@ -150,35 +156,48 @@ func (w *function) rounding(round ir.Rounding, scratch operand, body func()) {
 	body()
 }
 
-// fmaDown serves CUDA's expf, which adds a product to a far larger number. While the nearest result is within a factor
-// of two of a positive, normal addend, their difference is exact, and so is the sign of the rounding error.
-func (w *function) fmaDown(args []operand) operand {
-	const binade, infinity = 1 << 23, 0xff << 23
-	nearest, addend := w.arithmetic(ir.FMA, args), args[2]
-	near := w.test("ule", w.with("add", w.binary("sub", nearest, addend), binade), 2*binade)
-	near = w.binary("and", near, w.test("ult", w.with("sub", addend, 2*binade), infinity-4*binade))
-	if near.kind.lanes > 0 {
-		near = w.test("eq", w.toBits(near), math.MaxUint32)
-	}
-	return w.either(near, likely, func() []operand {
-		excess := w.arithmetic(ir.FMA, []operand{args[0], args[1], w.arithmetic(ir.FSub, []operand{addend, nearest})})
-		return []operand{w.binary("add", nearest, w.with("ashr", excess, 31))}
-	}, func() []operand { return []operand{w.directed(ir.FMA, ir.Down, args)} })[0]
+// staysNearAddend reports whether v rounds down a sum of a product and a far larger positive number, as CUDA's expf does.
+func staysNearAddend(f *ssa.Func, v *ssa.Value) bool {
+	addend, sum := f.IntervalOf(v.Args[2]), f.IntervalOf(v)
+	return v.Round == ir.Down && addend.Within(1, math.MaxFloat32) && sum.Within(addend.Greatest/2, 2*addend.Least) && v.Type == ir.B32
 }
 
-func (w *function) saturate(signed bool, t ir.Type, x operand) operand {
-	convert, least, greatest := "fptoui", uint64(0), t.Mask()
+// fmaDown does such an operation. The nearest result less the addend is exact, and so is the sign of the rounding error.
+func (w *function) fmaDown(a, b, addend operand) operand {
+	w.alike(&a, &b, &addend)
+	nearest := w.arithmetic(ir.FMA, []operand{a, b, addend})
+	excess := w.arithmetic(ir.FMA, []operand{a, b, w.arithmetic(ir.FSub, []operand{addend, nearest})})
+	return w.binary("add", nearest, w.with("ashr", excess, 31))
+}
+
+// saturate converts x to an integer. It tests only for what the interval allows.
+func (w *function) saturate(signed bool, t ir.Type, x operand, known ssa.Interval) operand {
+	convert, least, greatest := "fptoui", 0.0, t.Mask()
 	if signed {
-		convert, least, greatest = "fptosi", 1<<(t.Bits()-1), t.Mask()>>1
+		least, greatest = -math.Ldexp(1, int(t.Bits())-1), t.Mask()>>1
 	}
-	n := w.cast(convert, x, integerOf(t))
-	tooBig := w.compare("fcmp oge", x, w.floatConstant(x.kind, float64(greatest/2+1)*2))
-	n = w.choose(tooBig, constant(n.kind, greatest), n)
-	n = w.choose(w.compare("fcmp ule", x, w.floatConstant(x.kind, -float64(least))), constant(n.kind, least), n)
-	if signed {
-		n = w.choose(w.isNaN(x), constant(n.kind, 0), n)
+	beyond := float64(greatest/2+1) * 2
+	if signed || known.Greatest < beyond/2 {
+		convert = "fptosi" // which is all that AVX2 has
 	}
-	return n
+	clamp := func(test string, bound float64) {
+		x = w.choose(w.compare(test, x, w.floatConstant(x.kind, bound)), x, w.floatConstant(x.kind, bound))
+	}
+	if known.MayBeNaN && signed {
+		x = w.choose(w.compare("fcmp ord", x, x), x, w.floatConstant(x.kind, 0))
+	}
+	if known.Least < least || known.MayBeNaN && !signed {
+		clamp("fcmp ogt", least)
+	}
+	switch {
+	case known.Greatest < beyond:
+	case x.kind.bits() > t.Bits():
+		clamp("fcmp olt", float64(greatest))
+	default:
+		n := w.cast(convert, x, integerOf(t))
+		return w.choose(w.compare("fcmp oge", x, w.floatConstant(x.kind, beyond)), constant(n.kind, greatest), n)
+	}
+	return w.cast(convert, x, integerOf(t))
 }
 
 func (w *function) flush(a operand) operand {

@@ -32,6 +32,7 @@ type generator struct {
 	incoming    map[*ssa.Value][]string // the text of each phi's operands
 
 	hulls         map[hullKey]*hull
+	inLines       []*ssa.Value
 	anchors       []abi.Anchor
 	anchorNumbers map[abi.Anchor]int
 	spilled       map[*ssa.Value]bool
@@ -44,7 +45,7 @@ type generator struct {
 func Generate(f *ssa.Func, target Target) string {
 	m := &module{Target: target, plan: f.Plan, declared: map[string]bool{}, helpers: map[string]string{}}
 	g := &generator{
-		function: newFunction(m), suspender: newSuspender(f), f: f, asScalar: findScalarUses(f),
+		function: newFunction(m), suspender: newSuspender(f), f: f, asScalar: findScalarUses(f), inLines: findInLine(f),
 		defined: map[*ssa.Value]operand{}, results: map[*ssa.Value][]operand{}, atHand: map[*ssa.Value]operand{},
 		incoming: map[*ssa.Value][]string{}, spilled: findSpills(f), frame: newFrame(), anchorNumbers: map[abi.Anchor]int{},
 	}
@@ -59,7 +60,7 @@ func Generate(f *ssa.Func, target Target) string {
 	}
 
 	g.out = &strings.Builder{}
-	g.do("define i32 @%s(ptr noalias %%ctx) #0 {", abi.EntrySymbol)
+	g.do(`define i32 @%s(ptr noalias %%ctx) #0 "stackrealign" {`, abi.EntrySymbol)
 	g.driver()
 	for i, b := range f.Blocks {
 		g.begin(labelOf(b))
@@ -73,7 +74,10 @@ func Generate(f *ssa.Func, target Target) string {
 	}
 	g.do("}")
 	g.tables()
-	g.do("attributes #0 = { nounwind \"stackrealign\" alignstack=32 %s }", target.attributes)
+	g.do("attributes #0 = { nounwind %s }", target.attributes)
+	// A vector that is spilled across two cache lines costs double, and across two pages far more.
+	g.do(`!llvm.module.flags = !{!3}`)
+	g.do(`!3 = !{i32 1, !"override-stack-alignment", i32 %d}`, target.registerBits/8)
 	g.do(`!0 = !{!"branch_weights", i32 2000, i32 1}`)
 	g.do(`!1 = !{!"branch_weights", i32 1, i32 2000}`)
 	g.do(`!2 = !{!"branch_weights", i32 7, i32 1}`)
@@ -131,7 +135,7 @@ func (g *generator) block(b *ssa.Block) {
 	}
 	g.forget(0)
 	for _, phi := range b.Phis {
-		g.record(phi, g.cast("bitcast", operand{g.phiKind(phi), phiName(phi)}, g.kindOf(phi).element))
+		g.record(phi, g.asBits(operand{g.phiKind(phi), phiName(phi)}))
 	}
 	for i, v := range b.Values {
 		if i == 0 || b.Values[i-1].Suspends() {
@@ -167,7 +171,10 @@ func (g *generator) feedPhis(from, to *ssa.Block) {
 	for edge, p := range to.Preds {
 		for i := 0; p == from && i < len(to.Phis); i++ {
 			phi := to.Phis[i]
-			value := g.cast("bitcast", g.useAs(phi, phi.Args[edge]), g.phiKind(phi).element)
+			value := g.useAs(phi, phi.Args[edge])
+			if value.kind != g.phiKind(phi) {
+				value = g.asFloat(value)
+			}
 			g.incoming[phi] = append(g.incoming[phi], fmt.Sprintf("[%s, %%%s]", value.name, g.label))
 		}
 	}
@@ -211,7 +218,11 @@ func (g *generator) record(v *ssa.Value, o operand) {
 }
 
 func (g *generator) slot(v *ssa.Value) operand {
-	return g.offset(g.warp, long(g.frame.offsetOf(cmp.Or(v.Home, v), g.kindOf(v))))
+	return g.slotNumbered(cmp.Or(v.Home, v).ID, g.kindOf(v))
+}
+
+func (g *generator) slotNumbered(id int, k kind) operand {
+	return g.offset(g.warp, long(g.frame.offsetOf(id, k)))
 }
 
 func (g *generator) keep(v *ssa.Value, o operand) operand {

@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,6 +83,12 @@ func (w *function) cast(op string, a operand, element string) operand {
 		return operand{scalar(element), a.name}
 	}
 	return w.define(a.kind.of(element), "%s %s to %s", op, a, a.kind.of(element))
+}
+
+// reinterpret views a vector as one of other elements.
+func (w *function) reinterpret(o operand, element string) operand {
+	k := kind{element, o.kind.lanes * int(o.kind.bits()) / int(scalar(element).bits())}
+	return w.define(k, "bitcast %s to %s", o, k)
 }
 
 // resize widens with zeros, or truncates.
@@ -171,6 +178,18 @@ func (w *function) toBits(pred operand) operand {
 		mask = w.binary("or", w.with("shl", part, uint64(first)), mask)
 	}
 	return mask
+}
+
+// inEveryLane tests that a predicate holds throughout a vector, or as a scalar.
+func (w *function) inEveryLane(pred operand) operand {
+	switch pred.kind.lanes {
+	case 0:
+		return pred
+	case simt.WarpSize:
+		return w.test("eq", w.toBits(pred), math.MaxUint32)
+	}
+	bits := integer(uint(pred.kind.lanes))
+	return w.test("eq", w.define(scalar(bits), "bitcast %s to %s", pred, bits), math.MaxUint64)
 }
 
 // fromBits unpacks an i32 into a vector of i1.

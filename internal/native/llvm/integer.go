@@ -72,10 +72,37 @@ func (w *function) laneAtATime(op ir.Op, a, b operand, bConst *uint64) operand {
 }
 
 func (w *function) mulHigh(extend string, a, b operand) operand {
+	if w.alike(&a, &b); a.kind.lanes > 0 {
+		return w.mulHighPairs(extend, a, b)
+	}
 	bits := a.kind.bits()
 	wide := integer(2 * bits)
 	product := w.binary("mul", w.cast(extend, a, wide), w.cast(extend, b, wide))
 	return w.resize(w.with("lshr", product, uint64(bits)), a.kind.element)
+}
+
+// mulHighPairs multiplies the even lanes of two B32s, and then the odd, where they lie.
+func (w *function) mulHighPairs(extend string, a, b operand) operand {
+	shift, lanes := map[string]string{"zext": "lshr", "sext": "ashr"}[extend], a.kind.lanes
+	var products [2]operand
+	for odd := range products {
+		widen := func(o operand) operand {
+			return w.with(shift, w.with("shl", w.reinterpret(o, i64), uint64(32-32*odd)), 32)
+		}
+		products[odd] = w.reinterpret(w.binary("mul", widen(a), widen(b)), i32)
+	}
+	return w.shuffle(products[0], products[1], lanes, func(i int) int { return i | 1 + i%2*lanes })
+}
+
+// half returns the low (0) or high (1) half of each lane of a B64 vector.
+func (w *function) half(o operand, which int) operand {
+	return w.permute(w.reinterpret(o, i32), o.kind.lanes, func(lane int) int { return 2*lane + which })
+}
+
+// pack is the reverse.
+func (w *function) pack(low, high operand) operand {
+	lanes := low.kind.lanes
+	return w.reinterpret(w.shuffle(low, high, 2*lanes, func(i int) int { return i/2 + i%2*lanes }), i64)
 }
 
 func (w *function) divide(signed bool, a, b operand, bConst *uint64) operand {

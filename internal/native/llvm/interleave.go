@@ -4,7 +4,7 @@ package llvm
 func (w *function) deinterleave(loaded operand, lanes, elements int) []operand {
 	parts := make([]operand, elements)
 	if bits := loaded.kind.bits(); fillsWord(bits, elements) && loaded.kind.lanes == lanes*elements {
-		words := w.define(kind{i32, lanes}, "bitcast %s to %s", loaded, kind{i32, lanes})
+		words := w.reinterpret(loaded, i32)
 		for i := range parts {
 			parts[i] = w.resize(w.with("lshr", words, uint64(uint(i)*bits)), loaded.kind.element)
 		}
@@ -30,8 +30,7 @@ func (w *function) interleave(parts []operand) operand {
 		for i, part := range parts[1:] {
 			words = w.binary("or", words, w.with("shl", w.resize(part, i32), uint64(uint(i+1)*bits)))
 		}
-		whole := kind{parts[0].kind.element, lanes * elements}
-		return w.define(whole, "bitcast %s to %s", words, whole)
+		return w.reinterpret(words, parts[0].kind.element)
 	}
 	if !isTransposable(parts[0].kind.element, lanes, elements) {
 		return w.permute(w.concatenate(parts), lanes*elements, func(i int) int { return i%elements*lanes + i/elements })

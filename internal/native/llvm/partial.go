@@ -8,17 +8,13 @@ import (
 
 // storeMasked stores the elements of values whose bits are set in a mask.
 func (a *access) storeMasked(values, to, mask operand) {
-	lanes := func(w *function, mask operand, n int) operand {
-		return w.permute(w.fromBits(mask), n, func(i int) int { return i })
-	}
 	n := values.kind.lanes
 	switch {
 	case a.space >= ir.Shared:
-		// No other CPU thread can see this memory, and blending is much quicker than a masked store on some CPUs.
-		a.store(a.define(values.kind, "select %s, %s, %s", lanes(a.function, mask, n), values, a.load(values.kind, to)), to)
+		a.blendInto(values, to, mask)
 		return
 	case a.MaskRegisters:
-		a.maskedStore(values, to, lanes(a.function, mask, n))
+		a.maskedStore(values, to, a.firstLanes(mask, n))
 		return
 	}
 	a.store(values, a.data(0))
@@ -28,7 +24,7 @@ func (a *access) storeMasked(values, to, mask operand) {
 			return h.load(k, h.atLane(h.data(0), element, first)), h.atLane(to, element, first)
 		}
 		// AMD's masked stores take as long as a dozen plain ones, and nobody masks less than a word.
-		singly := h.test("ule", h.lanewise("ctpop", mask), piece)
+		singly := h.hasFewLanes(mask)
 		if values.kind.bits() < 32 || n%piece != 0 {
 			singly = constant(scalar(i1), 1)
 		}
@@ -44,11 +40,20 @@ func (a *access) storeMasked(values, to, mask operand) {
 				rest := h.binary("lshr", mask, state[0])
 				value, place := move(kind{element, piece}, state[0])
 				h.ifElse(h.test("eq", h.with("and", rest, math.MaxUint8), math.MaxUint8), unknown,
-					func() { h.store(value, place) }, func() { h.maskedStore(value, place, lanes(h, rest, piece)) })
+					func() { h.store(value, place) }, func() { h.maskedStore(value, place, h.firstLanes(rest, piece)) })
 				return []operand{h.with("add", state[0], piece)}, h.test("ugt", rest, math.MaxUint8)
 			})
 		})
 	})
+}
+
+func (w *function) firstLanes(mask operand, n int) operand {
+	return w.permute(w.fromBits(mask), n, func(i int) int { return i })
+}
+
+// blendInto is for memory that no other CPU thread can see. On some CPUs it is much quicker than a masked store.
+func (w *function) blendInto(values, to, mask operand) {
+	w.store(w.define(values.kind, "select %s, %s, %s", w.firstLanes(mask, values.kind.lanes), values, w.load(values.kind, to)), to)
 }
 
 func (w *function) maskedStore(values, to, lanes operand) {

@@ -85,14 +85,14 @@ func (s *spillFinder) use(v *ssa.Value, b *ssa.Block, suspends int) {
 
 // frame lays out a warp's spilled values round the abi.Warp in its middle: vectors up from there, and scalars down.
 type frame struct {
-	offsets      map[*ssa.Value]int64
+	offsets      map[int]int64 // by ID
 	above, below int64
 }
 
-func newFrame() frame { return frame{offsets: map[*ssa.Value]int64{}, above: 64} }
+func newFrame() frame { return frame{offsets: map[int]int64{}, above: 64} }
 
-func (f *frame) offsetOf(v *ssa.Value, k kind) int64 {
-	offset, ok := f.offsets[v]
+func (f *frame) offsetOf(id int, k kind) int64 {
+	offset, ok := f.offsets[id]
 	if ok {
 		return offset
 	}
@@ -103,7 +103,7 @@ func (f *frame) offsetOf(v *ssa.Value, k kind) int64 {
 		f.below += 8
 		offset = -f.below
 	}
-	f.offsets[v] = offset
+	f.offsets[id] = offset
 	return offset
 }
 

@@ -29,7 +29,7 @@ func AVX2() Target {
 	return Target{
 		Name: "avx2", Flags: []string{"--target=x86_64-linux-gnu", "-march=x86-64-v3"},
 		// LLVM's own vzeroupper would undo what a helper has preserved.
-		attributes:       `"target-features"="-vzeroupper,+prfchw"`,
+		attributes:       `"target-features"="-vzeroupper,+prfchw,-fast-variable-crosslane-shuffle"`,
 		registerBits:     256,
 		permuteIntrinsic: "x86.avx2.permd", permuteLanes: 8,
 		signsIntrinsic: "x86.avx.movmsk.ps.256",

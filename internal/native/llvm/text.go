@@ -133,12 +133,16 @@ type function struct {
 	// broadcasts holds the scalars that are also at hand in every lane of a register.
 	broadcasts map[operand]operand
 	truncated  map[operand]operand // what each was cut from
+	floats     map[operand]operand // what each is the bits of
 	// afterArm, if set, runs as an arm of a choice begins and returns what to run as it ends.
 	afterArm func() func()
 }
 
 func newFunction(m *module) *function {
-	return &function{module: m, out: &strings.Builder{}, broadcasts: map[operand]operand{}, truncated: map[operand]operand{}}
+	return &function{
+		module: m, out: &strings.Builder{},
+		broadcasts: map[operand]operand{}, truncated: map[operand]operand{}, floats: map[operand]operand{},
+	}
 }
 
 func (w *function) do(format string, args ...any) {

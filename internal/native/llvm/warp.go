@@ -44,11 +44,8 @@ func (g *generator) shuffleLanes(v *ssa.Value) operand {
 	}
 	source := g.termScratch(0)
 	g.store(values, source)
-	g.store(from, g.termScratch(1))
-	g.helper([]operand{source}, func(h *function, params []operand) {
-		lanes := scattered{function: h, memoryOp: memoryOp{op: ir.Load, size: 4, elements: 1}, address: &ssa.Address{}}
-		lanes.unchecked(places{params[0], h.load(from.kind, h.termScratch(1)), 4})
-	})
+	lanes := scattered{function: g.function, memoryOp: memoryOp{op: ir.Load, size: 4, elements: 1}, address: &ssa.Address{}, mask: word(math.MaxUint32)}
+	lanes.unchecked(places{source, from, 4})
 	return g.load(values.kind, g.data(0))
 }
 

@@ -110,7 +110,7 @@ func (b *Builder) Like(model *Value, args ...*Value) *Value {
 	v := b.NewValue(model.Op, model.Type, slices.Clone(args)...)
 	v.Round, v.Aux, v.Layout = model.Round, model.Aux, model.Layout
 	v.Varying = v.Op == Spread || v.Op == Expand ||
-		v.Op != Bits && v.Op != LaneOf && v.Op != Pick && slices.ContainsFunc(args, func(arg *Value) bool { return arg.Varying })
+		v.Op != Bits && v.Op != LaneOf && v.Op != Across && v.Op != Pick && slices.ContainsFunc(args, func(arg *Value) bool { return arg.Varying })
 	if v.Type == ir.B32 {
 		v.headroom = uint32(math.MaxUint32 - min(b.findBound(v), math.MaxUint32))
 	}

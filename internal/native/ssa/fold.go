@@ -16,6 +16,8 @@ func (b *Builder) fold(op ir.Op, t ir.Type, args []*Value) *Value {
 		return b.foldBits(args[0])
 	case op == Expand:
 		return b.foldExpand(args[0])
+	case op == ir.UToF && args[0].Op == ir.ZExt:
+		return b.Like(&Value{Op: op, Type: t}, args[0].Args[0])
 	case !op.IsInteger():
 		return nil
 	}
@@ -31,6 +33,9 @@ func (b *Builder) fold(op ir.Op, t ir.Type, args []*Value) *Value {
 		return x
 	case x.Type == ir.Pred && (x.Op == Expand || y.Op == Expand) && hasCheapBits(x) && hasCheapBits(y):
 		return b.Op(Expand, b.Op(op, b.Op(Bits, x), b.Op(Bits, y)))
+	}
+	if narrow := b.foldWidened(op, x, y); narrow != nil {
+		return narrow
 	}
 	if settled := b.foldByBound(op, t, x, y); settled != nil || y.Op != Const {
 		return settled
@@ -94,7 +99,11 @@ func (b *Builder) foldTrunc(x *Value) *Value {
 		return x.Args[0]
 	case ir.Shl:
 		return b.Op(ir.Shl, b.Op(ir.Trunc, x.Args[0]), x.Args[1])
-	case ir.Add, ir.Sub, ir.Mul, ir.And, ir.Or:
+	case ir.ShrU:
+		if by := x.Args[1]; by.Op == Const && by.Aux > 32 {
+			return b.WithConst(ir.ShrU, b.Op(ir.Trunc, b.Op(ir.ShrU, x.Args[0], b.Const(ir.B32, 32))), by.Aux-32)
+		}
+	case ir.Add, ir.Sub, ir.Mul, ir.And, ir.Or, ir.Xor:
 		if narrow(x.Args[0]) || narrow(x.Args[1]) || x.Args[0].Varying != x.Args[1].Varying {
 			return b.Op(x.Op, b.Op(ir.Trunc, x.Args[0]), b.Op(ir.Trunc, x.Args[1]))
 		}

@@ -73,6 +73,14 @@ func (l *Loop) Contains(b *Block) bool {
 	return l == nil || l.Header.Index <= b.Index && b.Index <= l.Latch.Index
 }
 
+// Depth returns how many loops contain l's blocks.
+func (l *Loop) Depth() (n int) {
+	for ; l != nil; l = l.Parent {
+		n++
+	}
+	return n
+}
+
 // IsHeader reports whether b starts a loop.
 func (b *Block) IsHeader() bool { return b.Loop != nil && b.Loop.Header == b }
 

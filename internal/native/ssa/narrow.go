@@ -1,6 +1,10 @@
 package ssa
 
-import "github.com/heddle-gpu/heddle/internal/ir"
+import (
+	"math"
+
+	"github.com/heddle-gpu/heddle/internal/ir"
+)
 
 // LLVM extends an index that was cut from 64 bits by shifting it up and down again, and then moves the first shift as
 // far back as it can. These undo that, so that the arithmetic in between is on 32 bits.
@@ -36,7 +40,7 @@ func (f *Func) narrowCounters() {
 	for _, header := range f.Blocks {
 		for i := 0; header.IsHeader() && i < len(header.Phis); i++ {
 			wide := header.Phis[i]
-			step := stepOf(wide)
+			step := StepOf(wide)
 			if step == nil || !hasEmptyLowHalf(step, maxSumDepth) || !hasEmptyLowHalf(wide.Args[0], maxSumDepth) {
 				continue
 			}
@@ -54,11 +58,37 @@ func (f *Func) narrowCounters() {
 	}
 }
 
-// stepOf returns what each pass of a loop adds to a phi of its header, or nil.
-func stepOf(phi *Value) *Value {
+// StepOf returns what each pass of a loop adds to a phi of its header, or nil.
+func StepOf(phi *Value) *Value {
 	for i := 0; phi.Args[1].Op == ir.Add && i < 2; i++ {
 		if phi.Args[1].Args[i] == phi {
 			return phi.Args[1].Args[1-i]
+		}
+	}
+	return nil
+}
+
+// widened returns the B32 that a B64 is with zeros above, or nil.
+func (b *Builder) widened(v *Value) *Value {
+	switch {
+	case v.Op == ir.ZExt:
+		return v.Args[0]
+	case v.Op == Const && v.Type == ir.B64 && v.Aux <= math.MaxUint32:
+		return b.Const(ir.B32, v.Aux)
+	}
+	return nil
+}
+
+// foldWidened does on 32 bits what compilers do on 64 only because they have widened its operands, as in a hash.
+func (b *Builder) foldWidened(op ir.Op, x, y *Value) *Value {
+	switch {
+	case op == ir.Xor || op == ir.And || op == ir.Or:
+		if x, y := b.widened(x), b.widened(y); x != nil && y != nil {
+			return b.Op(ir.ZExt, b.Op(op, x, y))
+		}
+	case op == ir.ShrU && y.IsConst(32) && x.Op == ir.Mul:
+		if x, y := b.widened(x.Args[0]), b.widened(x.Args[1]); x != nil && y != nil {
+			return b.Op(ir.ZExt, b.Op(ir.MulHiU, x, y))
 		}
 	}
 	return nil

@@ -9,6 +9,9 @@ import (
 // Stretch is the blocks from First to Last of a kernel. Lanes enter only at First, and all leave for After.
 type Stretch struct{ First, Last, After int }
 
+// IsOverLanes reports whether l is the loop round a stretch, which soon ends.
+func (l *Loop) IsOverLanes() bool { return l.Header.Only != nil && l.Header.Only.Block == l.Header }
+
 // serialiser wraps a stretch in a loop over the active lanes. Every value inside is then a scalar.
 type serialiser struct {
 	*translator
@@ -35,16 +38,36 @@ func (t *translator) beginSerial(stretch Stretch) *serialiser {
 // pick returns the running lane of a value from before the stretch.
 func (s *serialiser) pick(v *Value) *Value {
 	defer func(b *Block) { s.block = b }(s.block)
-	typ := v.Type
-	if s.block = s.before; typ == ir.Pred {
-		v = s.add(ir.Select, ir.B32, v, s.Const(ir.B32, 1), s.Const(ir.B32, 0))
-	}
-	v = s.add(Copy, v.Type, v)
+	s.block = s.before
+	stored := s.toWord(v)
+	stored = s.add(Copy, stored.Type, stored)
 	s.block = s.head
-	if v = s.add(Pick, v.Type, v, s.lane); typ == ir.Pred {
-		return s.add(ir.Ne, ir.Pred, v, s.Const(ir.B32, 0))
+	return s.fromWord(v.Type, s.add(Pick, stored.Type, stored, s.lane))
+}
+
+// gather returns, after the stretch, what a value was as each lane left it.
+func (s *serialiser) gather(v *Value) *Value {
+	s.block = s.tail
+	put := s.add(Put, ir.Void, s.toWord(v), s.lane)
+	s.block = s.after
+	whole := s.add(Gathered, put.Args[0].Type)
+	put.Aux = uint64(whole.ID)
+	return s.fromWord(v.Type, whole)
+}
+
+// toWord and fromWord let a predicate pass through memory.
+func (s *serialiser) toWord(v *Value) *Value {
+	if v.Type != ir.Pred {
+		return v
 	}
-	return v
+	return s.add(ir.Select, ir.B32, v, s.Const(ir.B32, 1), s.Const(ir.B32, 0))
+}
+
+func (s *serialiser) fromWord(t ir.Type, v *Value) *Value {
+	if t != ir.Pred {
+		return v
+	}
+	return s.add(ir.Ne, ir.Pred, v, s.Const(ir.B32, 0))
 }
 
 // finish gives each lane its own registers at the start of the stretch, and gathers those that outlive it.
@@ -63,16 +86,12 @@ func (s *serialiser) finish(live *ir.Liveness, blocks []*Block) {
 			s.Set(s.after, Variable(r), whole)
 		}
 	}
-	s.block = s.tail
-	running := s.add(ir.Eq, ir.Pred, s.specials[ir.Lane], s.lane)
 	for _, r := range live.In(s.After) {
-		if t := s.Kernel.TypeOf(r); written[r] {
-			whole := s.NewVariable(s.Const(t, 0), false)
-			s.Set(s.before, whole, s.Const(t, 0))
-			s.Set(s.tail, whole, s.add(ir.Select, t, running, s.Get(s.tail, Variable(r)), s.Get(s.tail, whole)))
-			s.Set(s.after, Variable(r), s.Get(s.after, whole))
+		if written[r] {
+			s.Set(s.after, Variable(r), s.gather(s.Get(s.tail, Variable(r))))
 		}
 	}
+	s.block = s.tail
 	s.tail.Cond = s.add(ir.Ne, ir.Pred, s.Get(s.tail, s.rest), s.Const(ir.B32, 0))
 	s.link(blocks)
 }

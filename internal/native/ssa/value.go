@@ -27,6 +27,7 @@ const (
 	Expand     // a B32 as one predicate for each lane
 	Bits       // the reverse
 	LaneOf     // the lane numbered Aux
+	Across     // the lanes of a vector, active or not, combined by the ir.Op in Aux
 	Pick       // (a Copy, lane): one lane of a vector, which is kept in memory for that
 	Row        // which row of its blocks a strip is
 	Width      // how many threads a strip has
@@ -37,6 +38,8 @@ const (
 	Left       // the lanes of this warp that have been handed over
 	Checkpoint // returns to the host if the launch was stopped
 	OnlyLanes  // its operand is the one lane that runs the blocks whose Only it is
+	Put        // (value, lane): sets one lane of the Gathered whose ID is Aux
+	Gathered   // a vector that was set a lane at a time
 	Turn       // lets the block's other warps catch up
 	InOrder    // waits while an earlier warp is behind because of a Turn
 )
@@ -120,21 +123,37 @@ type Address struct {
 	Agreeing *Value // if the layout is a guess, the lanes for which it is right
 	InBounds bool   // every lane is known to be aligned and inside static shared memory
 
-	Rows *Rows // if set, the sum gives only the first lane of each row
+	Rows    *Rows    // if set, the sum gives only the first lane of each row
+	Indexed *Indexed // for lanes that are scattered
+
+	// An access is done only When a scalar holds, or Unless one does. A load that is not done gives Instead, if anything.
+	When, Unless, Instead *Value
 
 	// Merged lists the accesses that this one stands for, by element, if it stands for several.
 	Merged []ir.Point
 	Origin int // numbers the pointer that it seems to be an offset from
 	Region int // which of the kernel's cached regions to try
 
-	Aligned   bool   // its terms add only multiples of its alignment
-	Bounded   bool   // whatever its terms are, each lane is inside static shared memory
-	Irregular bool   // it depends on what lanes have loaded, so they are seldom neighbours
-	Ahead     *Value // a scalar B64, if any: what lies this many bytes on will soon be loaded
-	Walk      int64  // if not zero, each lane will next load this many bytes on
-	Leads     bool   // one lane alone loads one word after another
-	Indexes   Anchor // the array, if any, that those words are indexes into
-	Streams   bool   // it stores what the kernel will not load
+	Aligned   bool     // its terms add only multiples of its alignment
+	Bounded   bool     // whatever its terms are, each lane is inside static shared memory
+	Alone     bool     // one lane runs it at a time
+	Irregular bool     // it depends on what lanes have loaded, so they are seldom neighbours
+	Ahead     *Value   // a scalar B64, if any: what lies this many bytes on will soon be loaded
+	Walk      int64    // if not zero, each lane will next be this many bytes on
+	Leads     bool     // one lane alone loads one word after another
+	Indexes   []Anchor // the arrays that those words are indexes into
+	Streams   bool     // it stores what the kernel will not load
+}
+
+// IsConditional reports whether the access is one of two ways to do the same.
+func (a *Address) IsConditional() bool { return a.When != nil || a.Unless != nil }
+
+// Indexed says that an address is also its Base + Offset + Scale times an unsigned Index, whenever Guard holds.
+type Indexed struct {
+	Index, Guard *Value
+	Reach        *Value // a scalar B64, if any, that no lane's index exceeds
+	Scale        uint64
+	Offset       int64
 }
 
 // Rows describes a load whose lanes are in equal rows, each of which takes one element after another.
@@ -217,6 +236,14 @@ func (v *Value) Operands() iter.Seq[**Value] {
 			visit(&a.Guard)
 			visit(&a.Agreeing)
 			visit(&a.Ahead)
+			visit(&a.When)
+			visit(&a.Unless)
+			visit(&a.Instead)
+			if x := a.Indexed; x != nil {
+				visit(&x.Index)
+				visit(&x.Guard)
+				visit(&x.Reach)
+			}
 			for i := range a.Terms {
 				visit(&a.Terms[i].Value)
 			}

@@ -19,6 +19,7 @@ func (s *scalariser) planAddress(v *ssa.Value) *ssa.Address {
 	if v.Instr.Mem.Space == ir.Shared && len(a.Terms) > 0 && a.Aligned && a.Offset >= 0 && a.Offset%Width(v) == 0 {
 		a.Bounded = int64(s.UpperBound(v.Args[0]))+a.Offset+Width(v) <= int64(s.Kernel.SharedSize)
 	}
+	a.Indexed = s.planIndex(v, a)
 	return a
 }
 
@@ -38,10 +39,8 @@ func (s *scalariser) splitAddress(v *ssa.Value) *ssa.Address {
 		return a
 	}
 	parts := s.sumOf(address)
-	a.Base, a.Terms = parts.base, slices.Clone(parts.terms)
-	if a.Base.Op == ir.Add && a.Base.Args[1].Op == ssa.Const {
-		a.Base, a.Offset = a.Base.Args[0], a.Offset+int64(a.Base.Args[1].Aux)
-	}
+	base, constant := withoutConstant(parts.base)
+	a.Base, a.Offset, a.Terms = base, a.Offset+int64(constant), slices.Clone(parts.terms)
 	s.guessByteStride(a, v)
 	s.planLayout(a, false)
 	a.Origin = number(s.origins, originOf(address))

@@ -20,40 +20,47 @@ func findAnchors(f *ssa.Func) {
 }
 
 func tryAnchor(a *ssa.Address, align int64) {
-	array, term := asElement(a.Starts[0])
-	if array == nil || term.Scale%uint64(align) != 0 || slices.ContainsFunc(a.Starts, func(start *ssa.Value) bool {
-		other, t := asElement(start)
-		return other != array || t.Extend != term.Extend || t.Scale != term.Scale
-	}) {
+	array, term, constant := takeApart(a.Starts[0])
+	if array == nil || term.Scale%uint64(align) != 0 || term.Scale < 2 && term.Extend == ir.Invalid || constant != 0 && len(a.Terms) > 0 ||
+		slices.ContainsFunc(a.Starts, func(start *ssa.Value) bool {
+			other, t, c := takeApart(start)
+			return other != array || t.Extend != term.Extend || t.Scale != term.Scale || c != constant
+		}) {
 		return
 	}
 	a.Anchor = ssa.Anchor{Source: array.Op, Aux: array.Aux, Extend: term.Extend, Scale: term.Scale}
 	for g, start := range a.Starts {
-		_, t := asElement(start)
+		_, t, _ := takeApart(start)
 		a.Starts[g] = t.Value
 	}
 	if len(a.Terms) > 0 {
 		return
 	}
-	a.Base, a.Terms = array, []ssa.Term{term} // so that only an access that fails its test works out its address
+	// Only an access that fails its test works out its address.
+	a.Base, a.Terms, a.Offset = array, []ssa.Term{term}, a.Offset+int64(constant)
 	if index := term.Value; index.Op == ssa.Result && index.Args[0].Op == ir.Load && index.Args[0].Address.Leads {
-		index.Args[0].Address.Indexes = a.Anchor
+		if list := index.Args[0].Address; !slices.Contains(list.Indexes, a.Anchor) && term.Extend != ir.Invalid {
+			list.Indexes = append(list.Indexes, a.Anchor)
+		}
 	}
 }
+
+func isArray(v *ssa.Value) bool { return v.Op == ssa.Param || v.Op == ir.Symbol }
 
 // maxElement is the most bytes that an anchored index may step by.
 const maxElement = 1 << 16
 
-// asElement returns the array and the index that a scalar address is made of, or a nil array.
-func asElement(address *ssa.Value) (*ssa.Value, ssa.Term) {
-	for i := 0; address.Op == ir.Add && i < 2; i++ {
-		array, offset, scale := address.Args[i], address.Args[1-i], uint64(1)
-		if (offset.Op == ir.Shl || offset.Op == ir.Mul) && offset.Args[1].Op == ssa.Const {
-			offset, scale = offset.Args[0], ir.Eval(offset.Op, ir.B64, 1, offset.Args[1].Aux)
-		}
-		if (array.Op == ssa.Param || array.Op == ir.Symbol) && (offset.Op == ir.SExt || offset.Op == ir.ZExt) && scale-1 < maxElement {
-			return array, ssa.Term{Value: offset.Args[0], Extend: offset.Op, Scale: scale}
-		}
+// asTerm takes an offset apart. Its scale is 0 if that is too large.
+func asTerm(offset *ssa.Value) ssa.Term {
+	term := ssa.Term{Value: offset, Scale: 1}
+	if (offset.Op == ir.Shl || offset.Op == ir.Mul) && offset.Args[1].Op == ssa.Const {
+		term.Value, term.Scale = offset.Args[0], ir.Eval(offset.Op, ir.B64, 1, offset.Args[1].Aux)
 	}
-	return nil, ssa.Term{}
+	if index := term.Value; index.Op == ir.SExt || index.Op == ir.ZExt {
+		term.Value, term.Extend = index.Args[0], index.Op
+	}
+	if term.Scale > maxElement {
+		return ssa.Term{}
+	}
+	return term
 }

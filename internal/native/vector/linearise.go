@@ -137,7 +137,7 @@ func (l *lineariser) body(b *ssa.Block) {
 			}
 		}
 	}
-	if b.Loop != nil && b.Loop.Latch == b {
+	if b.Loop != nil && b.Loop.Latch == b && !b.Loop.IsOverLanes() {
 		check := l.effect(ssa.Checkpoint, ir.Void)
 		check.Mask = lanes
 		check.At = ir.Point{Block: int32(b.Source), Instr: int32(len(l.Kernel.Blocks[b.Source].Instrs) - 1)}

@@ -8,8 +8,8 @@ import (
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 )
 
-// maxMerged is the most bytes that one lane moves at once.
-const maxMerged = 16
+// mergedElements returns the most elements of a size that one lane moves at once.
+func mergedElements(size int64) int { return min(4, 16/int(size)) }
 
 // maxOpenStores is the most stores that are compared with one another, to see that they may change places.
 const maxOpenStores = 256
@@ -52,10 +52,10 @@ type merger struct {
 
 // source is all of an address but its constant offset.
 type source struct {
-	space ir.Space
-	size  uint8
-	base  *ssa.Value
-	terms [maxTerms]ssa.Term
+	space      ir.Space
+	size       uint8
+	base, when *ssa.Value
+	terms      [maxTerms]ssa.Term
 }
 
 func (m *merger) sourceOf(v *ssa.Value) (key source, mergeable bool) {
@@ -63,14 +63,14 @@ func (m *merger) sourceOf(v *ssa.Value) (key source, mergeable bool) {
 		return key, false
 	}
 	a, mem := v.Address, v.Instr.Mem
-	if mem.Order != ir.Weak || mem.Space == ir.Local && m.f.Interleaved || Elements(v) > 1 {
+	if mem.Order != ir.Weak || mem.Space == ir.Local && m.f.Interleaved || a.Unless != nil {
 		return key, false
 	}
 	// Where one lane runs alone, the test of an access costs more than the access.
-	if alone := v.Block.Only != nil && v.Op == ir.Load; !alone && (len(a.Terms) == 0 || a.Layout != nil && hasNeighbours(a.Layout, int64(mem.Size))) {
+	if alone := v.Block.Only != nil && v.Op == ir.Load && Elements(v) == 1; !alone && !hasLanesApart(v) {
 		return key, false
 	}
-	key = source{space: mem.Space, size: mem.Size, base: a.Base}
+	key = source{space: mem.Space, size: mem.Size, base: a.Base, when: a.When}
 	copy(key.terms[:], a.Terms)
 	return key, true
 }
@@ -84,6 +84,12 @@ func (m *merger) adds(key source, store *ssa.Value) bool {
 	})
 }
 
+// hasLanesApart reports whether an access moves one element in each lane, and they are not side by side.
+func hasLanesApart(v *ssa.Value) bool {
+	a := v.Address
+	return Elements(v) == 1 && len(a.Terms) > 0 && (a.Layout == nil || !hasNeighbours(a.Layout, Width(v)))
+}
+
 // hasNeighbours reports whether the first two lanes load the same element, or one after the other.
 func hasNeighbours(layout *ssa.Layout, size int64) bool {
 	step := int64(layout.Offset[1])
@@ -95,7 +101,7 @@ func (m *merger) flush() {
 		slices.SortStableFunc(parts, func(a, b *ssa.Value) int { return cmp.Compare(a.Address.Offset, b.Address.Offset) })
 		for size := int64(key.size); len(parts) > 0; {
 			n := 1
-			for n < min(len(parts), 4, maxMerged/int(size)) && parts[n].Address.Offset == parts[n-1].Address.Offset+size {
+			for n < min(len(parts), mergedElements(size)) && parts[n].Address.Offset == parts[n-1].Address.Offset+size {
 				n++
 			}
 			if n > 1 {

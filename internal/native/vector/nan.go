@@ -28,7 +28,7 @@ func canonicaliseNaNs(f *ssa.Func) {
 		if len(carried(v)) > 0 {
 			return states[v]
 		}
-		return ownNaNState(v)
+		return ownNaNState(f, v)
 	}
 	for changed := true; changed; {
 		changed = false
@@ -89,35 +89,14 @@ func carried(v *ssa.Value) []*ssa.Value {
 	return nil
 }
 
-func ownNaNState(v *ssa.Value) nanState {
+func ownNaNState(f *ssa.Func, v *ssa.Value) nanState {
 	switch {
-	case v.Op == ssa.Undef || v.Op == ssa.Const && !isOddNaN(v) || v.Op.Is(ir.MakesFloat) && isNumber(v, maxNumberDepth):
+	case v.Op == ssa.Undef || v.Op == ssa.Const && !isOddNaN(v) || v.Op.Is(ir.MakesFloat) && !f.IntervalOf(v).MayBeNaN:
 		return noOddNaN
 	case v.Op.Is(ir.MakesFloat), v.Op == ssa.Result && multipliesFloats(v.Args[0]):
 		return anyNaN
 	}
 	return rawBits
-}
-
-const maxNumberDepth = 4
-
-// isNumber reports whether a float is sure not to be a NaN.
-func isNumber(v *ssa.Value, depth int) bool {
-	if v.Op == ssa.Const || depth == 0 {
-		return v.Op == ssa.Const && !math.IsNaN(v.Float())
-	}
-	number := func(x *ssa.Value) bool { return isNumber(x, depth-1) }
-	switch v.Op {
-	case ir.SToF, ir.UToF:
-		return true
-	case ir.FMin, ir.FMax:
-		return slices.ContainsFunc(v.Args, number)
-	case ir.FAdd, ir.FSub, ir.FMul, ir.FMA, ir.FRound, ir.FNeg, ir.FAbs:
-		return number(v.Args[0]) && !slices.ContainsFunc(v.Args[1:], func(c *ssa.Value) bool {
-			return c.Op != ssa.Const || !(math.Abs(c.Float()) > 0) || math.IsInf(c.Float(), 0)
-		})
-	}
-	return false
 }
 
 func isOddNaN(c *ssa.Value) bool {

@@ -26,7 +26,7 @@ func findRows(f *ssa.Func) {
 				continue
 			}
 			for _, length := range []int{ir.TileWords, ir.TileWords / 2} {
-				if v.Address.Rows == nil && loadsRows(v, length) {
+				if v.Address.Rows == nil && !v.Address.IsConditional() && loadsRows(v, length) {
 					planRows(v, length)
 				}
 			}

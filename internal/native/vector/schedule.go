@@ -3,6 +3,7 @@ package vector
 import (
 	"slices"
 
+	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 )
 
@@ -71,13 +72,22 @@ func (s *schedule) reach(targets blockSet, mayBeEmpty bool) {
 	s.mayBeEmpty[first] = s.mayBeEmpty[first] || mayBeEmpty
 }
 
-// maxUnguarded is the most operations that are cheaper to run for no lanes than to test for and jump over.
-const maxUnguarded = 8
+// maxUnguarded is the most words in each lane that are cheaper to compute and merge for no lanes than to test for and jump over.
+const maxUnguarded = 4
 
 // mayRunEmpty reports whether b runs even when it has no lanes.
 func (s *schedule) mayRunEmpty(b *ssa.Block) bool {
 	return s.mayBeEmpty[b.Index] && len(b.Succs) == 1 && b.Succs[0].Index > b.Index && s.joins[b.Succs[0].Index] &&
-		len(b.Values) <= maxUnguarded && !slices.ContainsFunc(b.Values, func(v *ssa.Value) bool { return !v.Pure() })
+		vectorWords(b.Values)+vectorWords(b.Succs[0].Phis) <= maxUnguarded && !slices.ContainsFunc(b.Values, func(v *ssa.Value) bool { return !v.Pure() })
+}
+
+func vectorWords(values []*ssa.Value) (n int) {
+	for _, v := range values {
+		if n++; v.Type == ir.B64 {
+			n++
+		}
+	}
+	return n
 }
 
 // anchor returns the last block that all of b's lanes pass together, once, on their way to it.

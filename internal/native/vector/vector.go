@@ -25,6 +25,7 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 		facts, exits = inBlocks(kernel, plan)
 	}
 	f := facts.f
+	bringTogether(f)
 	mergeAccesses(f)
 	markWalks(f)
 	markStreams(f)
@@ -51,6 +52,7 @@ func inBlocks(kernel *ir.Func, plan ssa.Plan) (*analysis, handover) {
 		if plan.Serial = raggedStretches(facts); len(plan.Serial) > 0 {
 			facts = analyse(ssa.Build(kernel, plan))
 			scalarise(facts.f, facts)
+			countElements(facts.f)
 		}
 		addTurns(facts.f)
 	}

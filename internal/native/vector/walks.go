@@ -9,16 +9,16 @@ import (
 
 // In a walk, each lane loads one element after another from a place of its own, such as a row of a matrix.
 
-// walkStep returns the few bytes by which every lane of a load moves in each pass of its loop, or 0 if it is no walk.
+// walkStep returns the few bytes by which every lane of an access moves in each pass of its loop, or 0 if it is no walk.
 func walkStep(f *ssa.Func, v *ssa.Value) int64 {
 	if v.Address.Layout != nil && !crossesRows(v) {
 		return 0
 	}
-	return loadStep(f, v)
+	return smallStep(f, v)
 }
 
-func loadStep(f *ssa.Func, v *ssa.Value) int64 {
-	if v.Op != ir.Load || !isGlobal(v) || v.Block.Loop == nil {
+func smallStep(f *ssa.Func, v *ssa.Value) int64 {
+	if v.Op == ir.Atomic || !isGlobal(v) || v.Block.Loop == nil {
 		return 0
 	}
 	steps, total := measuring(f, v.Block.Loop), int64(0)
@@ -29,7 +29,7 @@ func loadStep(f *ssa.Func, v *ssa.Value) int64 {
 		}
 		total += step.Type.Signed(step.Aux) * int64(term.Scale)
 	}
-	if total < 0 || total > CacheLine {
+	if max(total, -total) > CacheLine {
 		return 0
 	}
 	return total
@@ -40,7 +40,10 @@ func markWalks(f *ssa.Func) {
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
 			if v.Address != nil && b.Only != nil {
-				v.Address.Leads = v.Instr.Mem.Size == 4 && loadStep(f, v) != 0
+				v.Address.Alone = true
+				if v.Op == ir.Load && smallStep(f, v) > 0 {
+					v.Address.Leads, v.Address.Ahead = v.Instr.Mem.Size == 4, f.Const(ir.B64, 8*CacheLine)
+				}
 			} else if v.Address != nil && !v.Address.Irregular {
 				v.Address.Walk = walkStep(f, v)
 			}
@@ -59,7 +62,7 @@ const (
 func raggedStretches(a *analysis) (stretches []ssa.Stretch) {
 	f := a.f
 	ragged := func(v *ssa.Value) bool {
-		return v.Address != nil && v.Address.Irregular && a.loops[v.Block.Loop] && walkStep(f, v) != 0
+		return v.Op == ir.Load && v.Address.Irregular && a.loops[v.Block.Loop] && walkStep(f, v) != 0
 	}
 	if !contains(f.Blocks, ragged) {
 		return nil

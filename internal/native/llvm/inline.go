@@ -1,0 +1,87 @@
+package llvm
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/native/ssa"
+	"github.com/heddle-gpu/heddle/internal/simt"
+)
+
+// Taking indexes straight from their registers is nearly twice as quick as a helper that is given them in memory.
+
+// maxInLine is how many scattered accesses are worth the time that it takes to compile each lane of them.
+const maxInLine = 12
+
+// findInLine picks those accesses, from the innermost loops first.
+func findInLine(f *ssa.Func) []*ssa.Value {
+	var all []*ssa.Value
+	for _, b := range f.Blocks {
+		for _, v := range b.Values {
+			if v.Address == nil || v.Address.Indexed == nil || v.Address.Unless != nil {
+				continue
+			}
+			if m := describe(v); m.op == ir.Load && m.elements == 1 || m.op == ir.Atomic && m.space == ir.Shared && !m.returns {
+				all = append(all, v)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *ssa.Value) int { return cmp.Compare(b.Block.Loop.Depth(), a.Block.Loop.Depth()) })
+	return all[:min(len(all), maxInLine)]
+}
+
+// suitsInLine tests that enough lanes are active for all to be done.
+func (a *access) suitsInLine() operand {
+	switch {
+	case a.op != ir.Load:
+		return a.test("eq", a.mask, math.MaxUint32)
+	case a.mask.name != "-1" && a.address.Irregular && a.space < ir.Shared:
+		return a.with("xor", a.hasFewLanes(a.mask), 1)
+	}
+	return constant(scalar(i1), 1)
+}
+
+// inLine does an allowed access in every lane.
+func (a *access) inLine(p places) []operand {
+	pairs := a.reinterpret(p.index, i64)
+	place := func(lane int) operand {
+		index := a.with("lshr", a.laneOf(pairs, word(uint64(lane/2))), uint64(lane%2*32))
+		return a.offset(p.host, a.with("mul", a.with("and", index, math.MaxUint32), uint64(p.scale)))
+	}
+	if a.op == ir.Atomic {
+		m := a.handOver(scattered{memoryOp: a.memoryOp}).memoryOp
+		for lane := range simt.WarpSize {
+			a.oneLane(m, place(lane), long(int64(lane)))
+		}
+		return nil
+	}
+	var pieces []operand
+	for lanes := range slices.Chunk(allLanes(), piece) {
+		loaded := undefined(kind{a.element(), piece})
+		for i, lane := range lanes {
+			loaded = a.insert(loaded, a.loadLane(a.memoryOp, place(lane))[0], i)
+		}
+		pieces = append(pieces, a.resize(loaded, a.register()))
+	}
+	scattered{function: a.function, address: a.address}.prefetchWalks(place)
+	return []operand{a.concatenate(pieces)}
+}
+
+// secondPlace returns the one index other than 0 that a lane can have, or else 0. Maths libraries pick a series so.
+func secondPlace(f *ssa.Func, x *ssa.Indexed) uint64 {
+	if bound := f.UpperBound(x.Index); bound>>ssa.Zeros(x.Index) == 1 && x.Reach != nil && x.Reach.IsConst(bound) {
+		return 1 << ssa.Zeros(x.Index)
+	}
+	return 0
+}
+
+func (a *access) atTwoPlaces(p places, other uint64) []operand {
+	results, others := a.loadLane(a.memoryOp, p.host), a.loadLane(a.memoryOp, a.offset(p.host, long(int64(other)*p.scale)))
+	isFirst := a.test("eq", p.index, 0)
+	for i := range results {
+		results[i] = a.choose(isFirst, a.resize(results[i], a.register()), a.resize(others[i], a.register()))
+	}
+	return results
+}

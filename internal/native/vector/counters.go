@@ -1,0 +1,67 @@
+package vector
+
+import (
+	"slices"
+
+	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/native/ssa"
+)
+
+// countElements turns the pointers that serial loops advance back into indexes, whose test is a single comparison.
+func countElements(f *ssa.Func) {
+	b := ssa.NewBuilder(f)
+	b.Local = true
+	for _, header := range f.Blocks {
+		if !header.IsHeader() || header.Only == nil {
+			continue
+		}
+		counters, rest := map[[2]*ssa.Value]*ssa.Value{}, header.Values // by start and step
+		header.Values = nil
+		for _, pointer := range header.Phis {
+			step := ssa.StepOf(pointer)
+			if pointer.Type != ir.B64 || step == nil || step.Op != ssa.Const {
+				continue
+			}
+			array, term, offset := takeApart(pointer.Args[0])
+			if term.Scale < 2 || int64(step.Aux)%int64(term.Scale) != 0 {
+				continue
+			}
+			if b.Block = header.Preds[0]; term.Extend != ir.Invalid {
+				term.Value = b.Op(term.Extend, term.Value)
+			}
+			key := [2]*ssa.Value{term.Value, b.Const(ir.B64, uint64(int64(step.Aux)/int64(term.Scale)))}
+			if counters[key] == nil {
+				b.Block, counters[key] = header.Preds[1], f.NewPhi(header, ir.B64, false)
+				counters[key].Args = []*ssa.Value{key[0], b.Op(ir.Add, counters[key], key[1])}
+				rest, header.Values = append(rest, header.Values...), nil // the header may be the latch
+			}
+			b.Block = header
+			replacement := b.WithConst(ir.Mul, counters[key], term.Scale)
+			if array != nil {
+				replacement = b.Op(ir.Add, array, replacement)
+			}
+			pointer.Replace(b.WithConst(ir.Add, replacement, offset))
+			rest, header.Values = append(header.Values, rest...), nil
+		}
+		header.Values = rest
+	}
+	f.Simplify()
+}
+
+// takeApart finds the array, if there is one, the term and the constant that a pointer is the sum of.
+func takeApart(pointer *ssa.Value) (*ssa.Value, ssa.Term, uint64) {
+	var array *ssa.Value
+	rest, constant := withoutConstant(pointer)
+	if i := slices.IndexFunc(rest.Args, isArray); rest.Op == ir.Add && i >= 0 {
+		array, rest = rest.Args[i], rest.Args[1-i]
+	}
+	rest, more := withoutConstant(rest)
+	return array, asTerm(rest), constant + more
+}
+
+func withoutConstant(v *ssa.Value) (*ssa.Value, uint64) {
+	if v.Op == ir.Add && v.Args[1].Op == ssa.Const {
+		return v.Args[0], v.Args[1].Aux
+	}
+	return v, 0
+}
