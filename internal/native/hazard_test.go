@@ -3,6 +3,7 @@ package native
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -12,8 +13,17 @@ import (
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
-// sameEnd checks that both engines leave the same memory, or else the same fault at the same operation.
-func sameEnd(t *testing.T, text string, blocks uint32, shape simt.Dim3, params ...uint64) (fault error) {
+// pair is a kernel on both engines, and the memory that it starts with.
+type pair struct {
+	*testing.T
+	program *Program
+	shape   simt.Dim3
+	memory  []byte
+}
+
+const pairBytes = 8192
+
+func newPair(t *testing.T, text string, shape simt.Dim3) pair {
 	t.Helper()
 	f := kernelOf(t, strings.ReplaceAll(text, ";", "\n"))
 	for _, b := range f.Blocks {
@@ -21,19 +31,32 @@ func sameEnd(t *testing.T, text string, blocks uint32, shape simt.Dim3, params .
 			b.Instrs[i].Origin, f.Origins = int32(len(f.Origins)), append(f.Origins, ir.Origin{PTXLine: len(f.Origins) + 1})
 		}
 	}
-	c := &enginetest.Case{Func: f, Grid: row(blocks), Block: shape, Buffers: []enginetest.Buffer{{Address: origin, Data: make([]byte, 4096)}}}
+	memory := make([]byte, pairBytes)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(memory) // it never fails
+	return pair{t, compileFor(t, f, shape), shape, memory}
+}
+
+// sameEnd checks that both engines leave the same memory, or else the same fault at the same operation.
+func (p pair) sameEnd(blocks uint32, params ...uint64) (fault error) {
+	p.Helper()
+	c := &enginetest.Case{Func: p.program.kernel, Grid: row(blocks), Block: p.shape, Buffers: []enginetest.Buffer{{Address: origin, Data: p.memory}}}
 	for _, bits := range params {
 		c.AddParam(8, bits)
 	}
-	want, fault := enginetest.Run(interp.New(f), c)
-	got, err := enginetest.Run(compileFor(t, f, shape), c)
+	want, fault := enginetest.Run(interp.New(c.Func), c)
+	got, err := enginetest.Run(p.program, c)
 	if err == nil && fault == nil {
 		err = c.Diff(got, want)
 	}
 	if fmt.Sprint(err) != fmt.Sprint(fault) {
-		t.Errorf("\n got %v\nwant %v", err, fault)
+		p.Errorf("with %#x:\n got %v\nwant %v", params, err, fault)
 	}
 	return fault
+}
+
+func sameEnd(t *testing.T, text string, blocks uint32, shape simt.Dim3, params ...uint64) (fault error) {
+	t.Helper()
+	return newPair(t, text, shape).sameEnd(blocks, params...)
 }
 
 func TestOnChipMemoryStaysPrivateBehindGenericAddresses(t *testing.T) {

@@ -72,7 +72,7 @@ func (w *function) laneAtATime(op ir.Op, a, b operand, bConst *uint64) operand {
 }
 
 func (w *function) mulHigh(extend string, a, b operand) operand {
-	if w.alike(&a, &b); a.kind.lanes > 0 {
+	if w.alike(&a, &b); a.kind == perLane(i32) {
 		return w.mulHighPairs(extend, a, b)
 	}
 	bits := a.kind.bits()

@@ -1,0 +1,44 @@
+package native
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"testing"
+)
+
+// Native code leaves out the tests that an operand's range makes needless.
+func TestFloatsOfAKnownRangeGiveWhatOthersDo(t *testing.T) {
+	word := func(x float32) uint32 { return math.Float32bits(x) }
+	clamped := func(least, greatest float32) string {
+		return fmt.Sprintf("%%y = fmax %%x, %d; %%y = fmin %%y, %d; ", word(least), word(greatest))
+	}
+	text, results := `b0:; %tx = special.threadx; %own = zext %tx; %own = mul %own, 4:b64; %p = symbol.0; %p = add %p, %own; %x = load.global.4 %p; `, 0
+	for _, body := range []string{
+		clamped(0, 255) + "%r:b32 = ftou %y",
+		clamped(-1, 0x1p31) + "%r:b32 = ftou %y",
+		clamped(-0x1p31, 0x1p31) + "%r:b32 = ftos %y",
+		clamped(-0x1p32, 7) + "%r:b32 = ftos %y",
+		fmt.Sprintf("%%y = fmin %%x, %d; %%r:b32 = ftos %%y", word(255)),
+		clamped(0, 1) + fmt.Sprintf("%%y = fmul %%y, %d; %%r:b32 = ftos %%y", word(0x1p31)),
+		clamped(0, 1) + fmt.Sprintf("%%r = fma.rd %%y, %d, %d", word(252), word(12582913)),
+		clamped(-1, 1) + fmt.Sprintf("%%r = fma.rd %%y, %d, %d", word(0.3), word(1)),
+		clamped(-1, 1) + fmt.Sprintf("%%r = fma.rd %%y, %d, %d", word(3), word(1)),
+		fmt.Sprintf("%%y = fmax %%x, %d; %%y = fmul %%y, 0; %%r = shl %%y, 1", word(1)),
+		"%d = fwiden %x; %r:b32 = ftos %d",
+		"%d = fwiden %x; %r:b32 = ftou %d",
+		"%y = load.global.4 %p, offset=4; %less = flt %x, %y; %r = select %less, %x, %y",
+		"%y = load.global.4 %p, offset=4; %less = flt %x, %y; %r = select %less, %y, %x",
+	} {
+		results++
+		text += fmt.Sprintf("%s; store.global.4 %%p, %%r, offset=%d; ", body, 256*results)
+	}
+	engines := newPair(t, text+"exit", row(32))
+	inf := float32(math.Inf(1))
+	for i, x := range []float32{0, -1 / inf, 0, inf - inf, 1, inf, -inf, 0x1p-149, -0x1p-149, 255.5, -1, -0.5, 0x1p31, 0x1p31 - 128, -0x1p31, -0x1p31 - 256, 0x1p32, 0.99999994} {
+		binary.LittleEndian.PutUint32(engines.memory[4*i:], word(x))
+	}
+	if fault := engines.sameEnd(1); fault != nil {
+		t.Error(fault)
+	}
+}

@@ -1,0 +1,108 @@
+package native
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/heddle-gpu/heddle/internal/native/ssa"
+	"github.com/heddle-gpu/heddle/internal/native/vector"
+)
+
+func hasAccess(t *testing.T, text string, matches func(*ssa.Address) bool) bool {
+	f := vector.Vectorise(kernelOf(t, strings.ReplaceAll(text, ";", "\n")), row(32))
+	return slices.ContainsFunc(f.Blocks, func(b *ssa.Block) bool {
+		return slices.ContainsFunc(b.Values, func(v *ssa.Value) bool { return v.Address != nil && matches(v.Address) })
+	})
+}
+
+// rowKernel has each thread load and store at random along its own rows of two arrays, which start at the parameters.
+func rowKernel(seed uint64) string {
+	random := rand.New(rand.NewPCG(seed, 0))
+	size := []int{4, 4, 2, 1}[seed%4]
+	text := `func "k" params=24; b0:; %a = load.param.8 0; %b = load.param.8 8; %n = load.param.4 16; %tx = special.threadx
+		%v = mul %tx, 77777; %first = mul %tx, ` + []string{"%n", "24"}[seed/4%2] + "; "
+	for step := range 14 {
+		array, element := []string{"%a", "%b"}[random.IntN(2)], step/4+random.IntN(3)
+		if random.IntN(2) == 0 && seed%3 == 0 {
+			text += fmt.Sprintf("%%i = add %%first, %d; ", element)
+			element = 0
+		} else {
+			text += "%i = move %first; "
+		}
+		text += fmt.Sprintf("%%wide = sext %%i; %%offset = mul %%wide, %d:b64; %%p = add %s, %%offset; ", size, array)
+		if place := fmt.Sprintf("offset=%d; ", element*size); random.IntN(2) == 0 {
+			text += fmt.Sprintf("%%x = load.global.%d %%p, %s%%v = mul %%v, 31; %%v = add %%v, %%x; ", size, place)
+		} else {
+			text += fmt.Sprintf("%%v = add %%v, 12345; store.global.%d %%p, %%v, %s", size, place)
+		}
+	}
+	return text + "%wide = sext %tx; %offset = mul %wide, 4:b64; %array = symbol.0; %p = add %array, %offset; store.global.4 %p, %v, offset=8000; exit"
+}
+
+func TestRowsAreRightWhetherOrNotTheirArraysOverlap(t *testing.T) {
+	rearranged := 0
+	for seed := range uint64(12) {
+		text := rowKernel(seed)
+		if hasAccess(t, text, (*ssa.Address).IsConditional) {
+			rearranged++
+		}
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			engines := newPair(t, text, row(32))
+			for _, second := range []uint64{0, 4, 3600} {
+				if fault := engines.sameEnd(1, origin, origin+second, 24); fault != nil {
+					t.Error(fault)
+				}
+			}
+		})
+	}
+	if rearranged < 8 {
+		t.Errorf("only %d were rearranged", rearranged)
+	}
+}
+
+// The quick test of scattered lanes supposes that their indexes are small and positive, even in lanes that are idle.
+func TestScatteredLanesAreRightWhereverTheirIndexesLie(t *testing.T) {
+	const start = `func "k" params=24; b0:; %array = load.param.8 0; %shift = load.param.4 8; %lanes = load.param.4 16; %tx = special.threadx
+		%i = reverse %tx; %i = shru %i, 26; %i = add %i, %shift; %bit = shru %lanes, %tx; %bit = and %bit, 1; %on = ne %bit, 0
+		%i = select %on, %i, IDLE; %i = add %i, 3; %wide = EXTEND %i; %offset = mul %wide, 4:b64; %p = add %array, %offset
+		%own = zext %tx; %own = mul %own, 4:b64; %out = symbol.0; %out = add %out, %own; branch %on, go, end; go:; `
+	for _, form := range [][3]string{
+		{"sext", "0", "%v = load.global.4 %p; store.global.4 %out, %v"},
+		{"zext", "-9", "%v = load.global.4 %p; store.global.4 %out, %v"},
+		{"sext", "5", "store.global.4 %p, %tx"},
+		{"zext", "5", "%v = atomic.mins.global.4 %p, %tx; store.global.4 %out, %v"},
+		{"sext", "0", "%v = atomic.add.global.4 %array, %i; store.global.4 %out, %v"},
+	} {
+		t.Run(form[2], func(t *testing.T) {
+			t.Parallel()
+			engines := newPair(t, strings.NewReplacer("EXTEND", form[0], "IDLE", form[1]).Replace(start)+form[2]+"; jump end; end:; exit", row(32))
+			for _, shift := range []int64{0, -3, -40, pairBytes/4 - 256 - 66, pairBytes/4 - 256 - 65, 1<<31 - 64} {
+				for _, lanes := range []uint64{1<<32 - 1, 0x7a5f31c6, 0x80000010} {
+					_ = engines.sameEnd(1, origin+1024, uint64(shift), lanes) // some fault, in both engines
+				}
+			}
+		})
+	}
+}
+
+func TestAWalkOfOneLaneMayStartBeforeItsArray(t *testing.T) {
+	const text = `func "k" params=16; b0:; %array = load.param.8 0; %shift = load.param.4 8; %tx = special.threadx; %own = zext %tx
+		%own = mul %own, 4:b64; %out = symbol.0; %out = add %out, %own; %n = load.global.4 %out; %n = and %n, 7; %sum = move 0
+		%any = ne %n, 0; branch %any, start, done
+		start:; %j = add %n, %shift; %wide = sext %j; %offset = mul %wide, 4:b64; %p = add %array, %offset; jump walk
+		walk:; %v = load.global.4 %p; %sum = add %sum, %v; %p = add %p, 4:b64; %n = sub %n, 1; %more = lts 0, %n; branch %more, walk, done
+		done:; store.global.4 %out, %sum; barrier; exit`
+	if !hasAccess(t, text, func(a *ssa.Address) bool { return a.Alone && a.Anchor.Scale == 4 }) {
+		t.Fatal("the walk is not by index")
+	}
+	engines := newPair(t, text, row(32))
+	for shift, faults := range map[int64]bool{0: false, -5: false, -100: false, -300: true, pairBytes / 4: true} {
+		if fault := engines.sameEnd(1, origin+1024, uint64(shift)); (fault != nil) != faults {
+			t.Errorf("from %d: got %v", shift, fault)
+		}
+	}
+}
