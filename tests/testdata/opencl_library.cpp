@@ -77,6 +77,15 @@ CASE(familiar_values) {
     for (ushort bits = 0x3700 + zero; bits < 0x6900; bits++) EXPECT(round(as_half(bits)) == floor(as_half(bits) + 0.5));)");
 }
 
+// The quotient rounds up, and what that leaves is subnormal, though the remainder is not.
+CASE(remainder_when_flushing) {
+  Session s;
+  std::vector<float> operands = {0x1.a68794p-100f, 0x1.90eb8cp-120f};
+  cl_mem x = s.buffer(operands);
+  OK(s.run(s.kernel(s.build("kernel void k(global float *x) { x[0] = fmod(x[0], x[1]); }", "-cl-denorms-are-zero"), "k", x), {1}));
+  EQUAL(s.read<float>(x)[0] == std::fmod(operands[0], operands[1]), true);
+}
+
 CASE(generic_pointers) {
   Session().expect(R"(
     local int own;

@@ -141,10 +141,10 @@ OUTLINED double long_division(double a, double b, uint *quotient) {
 
 //: fmod
 OUTLINED double long_fmod(double a, double b) { uint quotient; return isfinite(a) && b > 0 ? long_division(a, b, &quotient) : NAN; }
-// Any whole quotient that leaves less than b leaves it exactly.
+// Any whole quotient that leaves less than b leaves it exactly, unless b is so small that it may be flushed.
 #define DEFINE(T) F T fmod(T x, T y) { \
   T a = fabs(x), b = fabs(y), left = fused(-trunc(a / b), b, a), r = left < 0 ? left + b : left; \
-  if (!(fabs(left) < b)) r = instead(r, (T)long_fmod(a, b)); \
+  if (!(fabs(left) < b && b > 0x1p-100f)) r = instead(r, (T)long_fmod(a, b)); \
   return copysign(r, x); }
 REALS(DEFINE) FROM_FLOATS(fmod)
 
