@@ -269,3 +269,24 @@ func (g *generator) wrappingIndex() {
 	index := g.Op(extend, g.Op(ir.Add, g.global, g.number(int(bias))))
 	g.update(t, g.mulAdd(index, g.Const(ir.B64, size), array))
 }
+
+// wideCopy moves several words in each thread, in rows with gaps between them, and perhaps only in some threads.
+func (g *generator) wideCopy() {
+	n := pick(g.Rand, 2, 4)
+	size := pick(g.Rand, 4, 16/n)
+	place := func() ir.Value {
+		index := g.Op(ir.Add, g.global, g.Op(ir.ShrU, g.global, g.word(pick(g.Rand, 2, 3, 4, 31))))
+		return element(g.Builder, g.buffer(sampleBytes(g.Rand, 2*g.total*n*size, uint8(size)), n*size), index, n*size)
+	}
+	in := ir.Instr{Op: ir.Load, Mem: ir.Access{Space: ir.Global, Size: uint8(size)}, Args: []ir.Value{place()}}
+	for range n {
+		in.Dst = append(in.Dst, g.Register(map[int]ir.Type{4: ir.B32, 8: ir.B64}[size]))
+	}
+	g.Emit(in)
+	out := func() { g.Emit(ir.Instr{Op: ir.Store, Mem: in.Mem, Args: append([]ir.Value{place()}, in.Dst...)}) }
+	if g.oneIn(3) {
+		g.If(g.condition(g.anyLevel()), out)
+	} else {
+		out()
+	}
+}

@@ -242,6 +242,7 @@ func (g *generator) statement() {
 		{"bounds check", 1, true, g.boundsCheck},
 		{"pointer walk", 2, true, g.pointerWalk},
 		{"ragged walk", 1, g.control.depth < 2 && !g.blind, g.raggedWalk},
+		{"wide copy", 2, true, g.wideCopy},
 		{"fields", 2, true, g.fields},
 		{"wrapping index", 1, true, g.wrappingIndex},
 		{"colliding lanes", 1, g.lockstep, g.collide},

@@ -104,6 +104,9 @@ func (a *access) write() []operand {
 	if layout == nil || slices.ContainsFunc(layout.Offset[:], func(offset uint64) bool { return int64(offset)%a.align != 0 }) {
 		return a.byIndex()
 	}
+	if a.address.Copied {
+		return a.copyRuns()
+	}
 	if a.space == ir.Local && a.plan.Interleaved && layout.Uniform() && a.op != ir.Atomic {
 		return a.byLayout(nil, a.interleaved)
 	}
@@ -274,7 +277,12 @@ func (a *access) handOver(s scattered) scattered {
 
 // through passes the values to the helper that call calls, and returns its results.
 func (a *access) through(s scattered, call func(scattered)) (results []operand) {
-	call(a.handOver(s))
+	if s = a.handOver(s); a.address.Copied && a.op == ir.Store {
+		a.reorderCopy()
+	}
+	if call(s); a.address.Copied && a.op == ir.Load {
+		a.reorderCopy()
+	}
 	for i := 0; a.returns && i < a.elements; i++ {
 		var result operand
 		if a.v.Varying {

@@ -16,7 +16,6 @@ const (
 func (g *generator) driver() {
 	g.begin("entry")
 	g.do("%%shared = load ptr, %s", fieldOf[abi.Region](g.function, g.ctx("Shared").address, "Host").address)
-	g.do("%%exchange = load ptr, %s", g.ctx("Exchange").address)
 	g.do("%%first = load ptr, %s", g.ctx("Frames").address)
 	g.warp = firstWarp()
 	if g.f.Strip > 0 {

@@ -70,10 +70,7 @@ func (g *generator) ask(r abi.Request, v *ssa.Value, a, b operand) operand {
 	return answer
 }
 
-func (g *generator) exchanged(i int) operand {
-	g.exchange = max(g.exchange, i+1)
-	return g.offset(operand{scalar(pointer), "%exchange"}, long(int64(i)*vectorSize))
-}
+func (g *generator) exchanged(i int) operand { return g.inExchange(g.area(i, 1)) }
 
 // handToHost puts values in the exchange. A predicate goes as a B32 that is zero for false.
 func (g *generator) handToHost(values []*ssa.Value) {

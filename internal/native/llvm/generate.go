@@ -43,7 +43,7 @@ type generator struct {
 
 // Generate returns a module that defines the symbols of package abi for a linear function.
 func Generate(f *ssa.Func, target Target) string {
-	m := &module{Target: target, plan: f.Plan, declared: map[string]bool{}, helpers: map[string]string{}}
+	m := &module{Target: target, plan: f.Plan, declared: map[string]bool{}, helpers: map[string]string{}, byKey: map[string]string{}}
 	g := &generator{
 		function: newFunction(m), suspender: newSuspender(f), f: f, asScalar: findScalarUses(f), inLines: findInLine(f),
 		defined: map[*ssa.Value]operand{}, results: map[*ssa.Value][]operand{}, atHand: map[*ssa.Value]operand{},

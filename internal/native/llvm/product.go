@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
@@ -29,40 +30,67 @@ func (g *generator) product(v *ssa.Value) {
 	// LLVM's time grows much faster than the length of a block, and it would join any two that no test parts.
 	g.jumpIf(g.isSet(g.get(g.ctx("Failed"))), failed)
 	a, b, addends := ir.SplitProduct(t, v.Args)
-	places := []operand{
+	args := []operand{
 		g.panelOf(panel{words: a, unpack: v.Product.Unpack[:len(a)], mask: v.Mask}),
 		g.panelOf(panel{words: b, unpack: v.Product.Unpack[len(a):], mask: v.Mask, transposed: true}),
 	}
-	housed := func(i int) bool { return v.Product.Sums[i] != nil && v.Product.Sums[i].Home != nil }
 	// All are read first, since one may be in another's place.
 	values := make([]operand, len(addends))
 	for i, addend := range addends {
-		if !housed(i) || addend.Home != v.Product.Sums[i].Home {
+		if sum := v.Product.Sums[i]; sum == nil || sum.Home == nil || sum.Home != addend.Home {
 			values[i] = g.vector(addend)
 		}
 	}
+	first, places := g.placeSums(v.Product.Sums, k)
 	for i, value := range values {
-		if housed(i) {
-			places = append(places, g.slot(v.Product.Sums[i]))
-		} else {
-			places = append(places, g.area(i, 1))
-		}
 		if value.name != "" {
-			g.store(value, places[2+i])
+			g.store(value, places[i].address(g.function, g.warp, first))
 		}
 	}
-	g.helperBy(plainCall, places, func(h *function, params []operand) {
-		h.rounding(v.Round, h.ctx("Index").address, func() { h.multiply(t, k, params[0], params[1], params[2:]) })
+	g.tileHelper([]any{v.Op, t, k, v.Round, places}, append(args, g.warp, first), func(h *function, params []operand) {
+		sums := make([]operand, len(places))
+		for i, place := range places {
+			sums[i] = place.address(h, params[2], params[3])
+		}
+		h.rounding(v.Round, h.ctx("Index").address, func() { h.multiply(t, k, h.inExchange(params[0]), h.inExchange(params[1]), sums) })
 	})
-	g.results[v] = make([]operand, len(addends))
-	for i := range addends {
-		if !housed(i) {
-			g.results[v][i] = g.load(k, places[2+i])
+	g.results[v] = make([]operand, len(places))
+	for i, place := range places {
+		if !place.atHome {
+			g.results[v][i] = g.load(k, place.address(g.function, g.warp, first))
 		}
 	}
 }
 
-// panelOf returns the address of a panel, which it fills unless it is at hand.
+// sumPlace is where a tile of sums is: in the exchange, or so far from the first Home of its product. Most products
+// are then alike, and share a helper.
+type sumPlace struct {
+	atHome bool
+	offset int64
+}
+
+func (p sumPlace) address(w *function, warp, first operand) operand {
+	if p.atHome {
+		return w.offset(w.offset(warp, first), long(p.offset))
+	}
+	return w.inExchange(long(p.offset))
+}
+
+func (g *generator) placeSums(sums []*ssa.Value, k kind) (first operand, places []sumPlace) {
+	var origin int64
+	for i, sum := range sums {
+		if sum == nil || sum.Home == nil {
+			places = append(places, sumPlace{false, int64(i) * vectorSize})
+			continue
+		}
+		offset := g.frame.offsetOf(sum.Home.ID, k)
+		origin = cmp.Or(origin, offset) // no vector is at 0
+		places = append(places, sumPlace{true, offset - origin})
+	}
+	return long(origin), places
+}
+
+// panelOf returns where a panel is, which it fills unless it is at hand.
 func (g *generator) panelOf(p panel) operand {
 	place, fresh := g.panels.find(p, p.same, maxPanels)
 	to := g.area(maxSums+maxTiles+place*panelSize, len(p.words))
@@ -80,25 +108,27 @@ func tileAt(w *function, tiles operand, k kind, i int) operand {
 func (g *generator) fill(p panel, to operand) {
 	k, args := perLane(integerOf(p.words[0].Type)), []operand{to}
 	var words []*ssa.Value
+	var which []int
 	for _, v := range p.words {
 		if !slices.Contains(words, v) {
 			words, args = append(words, v), append(args, g.inMemory(v))
 		}
+		which = append(which, slices.Index(words, v))
 	}
-	g.helperBy(plainCall, g.withMask(p.mask, args...), func(h *function, params []operand) {
-		for i, v := range p.words {
-			x := h.load(k, params[1+slices.Index(words, v)])
+	g.tileHelper([]any{k, which, p.unpack, p.transposed}, g.withMask(p.mask, args...), func(h *function, params []operand) {
+		addresses := make([]operand, len(args))
+		for i := range addresses {
+			addresses[i] = h.inExchange(params[i])
+		}
+		for i, word := range which {
+			x := h.load(k, addresses[1+word])
 			for _, step := range p.unpack[i] {
 				x = h.step(step, x)
 			}
 			if x = h.onlyIn(maskAt(params, len(args)), x, 0); p.transposed {
-				var pairs []operand
-				for first := 0; first < simt.WarpSize; first += 2 * ir.TileWords {
-					pairs = append(pairs, h.permute(x, 2*ir.TileWords, func(lane int) int { return first + lane }))
-				}
-				x = h.concatenate(h.transpose(pairs))
+				x = h.concatenate(h.transpose(h.pieces(x, 2*ir.TileWords)))
 			}
-			h.store(x, tileAt(h, params[0], k, i))
+			h.store(x, tileAt(h, addresses[0], k, i))
 		}
 	})
 }

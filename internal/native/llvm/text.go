@@ -121,6 +121,7 @@ type module struct {
 	plan     ssa.Plan
 	declared map[string]bool
 	helpers  map[string]string // the name of each helper, by its text
+	byKey    map[string]string // see tileHelper
 	text     strings.Builder
 }
 
@@ -261,11 +262,11 @@ func (w *function) eachLane(mask operand, carried []operand, body func(lane oper
 
 // helper calls a function of its own that body writes, once for each distinct text. It returns nothing.
 func (w *function) helper(args []operand, body func(h *function, params []operand)) {
-	w.helperBy(w.helperCall, args, body)
+	w.do("call %s(ptr %%ctx, %s)", w.defineHelper(w.helperCall, args, body), list(args))
 }
 
-// helperBy is helper with a calling convention.
-func (w *function) helperBy(convention string, args []operand, body func(h *function, params []operand)) {
+// defineHelper returns what follows the word call, for a helper with a calling convention.
+func (w *function) defineHelper(convention string, args []operand, body func(h *function, params []operand)) string {
 	h := newFunction(w.module)
 	params := make([]operand, len(args))
 	for i, arg := range args {
@@ -282,7 +283,7 @@ func (w *function) helperBy(convention string, args []operand, body func(h *func
 		w.helpers[convention+text] = name
 		fmt.Fprintf(&w.text, "define internal %s void %s%s", convention, name, text)
 	}
-	w.do("call %s void %s(ptr %%ctx, %s)", convention, name, list(args))
+	return convention + " void " + name
 }
 
 func (w *function) leaveHelper() {

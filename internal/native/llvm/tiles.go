@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"fmt"
 	"math"
 	"math/bits"
 	"slices"
@@ -16,13 +17,20 @@ import (
 // The exchange has the sums that have no home, then tiles, and then panels.
 const (
 	maxSums   = 2 * ir.MaxTiles * ir.MaxTiles
-	panelSize = ir.MaxTiles * ir.MaxSteps * ir.MaxSteps
-	maxTiles  = 2 * panelSize
-	maxPanels = 16 // a warp that computes 64 by 64 sums uses 12 for each step
+	maxTiles  = 2 * ir.MaxTiles * ir.MaxSteps * ir.MaxSteps
+	panelSize = maxTiles/2 + 5 // with some to spare, or every panel would want the same sets of the cache
+	maxPanels = 16             // a warp that computes 64 by 64 sums uses 12 for each step
 )
 
-// plainCall saves no vector registers. These helpers come many in a row, and their caller keeps little there.
-const plainCall = "ccc"
+// tileHelper is helper for a body that depends only on its key and on how many arguments it has, and so need not be
+// written again. It saves no vector registers: such helpers come many in a row, and their caller keeps little there.
+func (w *function) tileHelper(key []any, args []operand, body func(h *function, params []operand)) {
+	id := fmt.Sprintln(len(args), key)
+	if w.byKey[id] == "" {
+		w.byKey[id] = w.defineHelper("ccc", args, body)
+	}
+	w.do("call %s(ptr %%ctx, %s)", w.byKey[id], list(args))
+}
 
 // shelved is what the exchange holds. It is lost when another warp runs or the host is called, and at a block's end.
 type shelved struct {
@@ -50,14 +58,19 @@ func (s *shelf[T]) find(item T, same func(T) bool, room int) (place int, fresh b
 	return place, fresh
 }
 
-// area returns the address of n values in the exchange.
+// area returns the offset of n values in the exchange. LLVM would keep addresses in spill slots, but not constants.
 func (g *generator) area(first, n int) operand {
 	g.exchange = max(g.exchange, first+n)
-	return g.exchanged(first)
+	return long(int64(first) * vectorSize)
+}
+
+// inExchange returns the address that an offset stands for.
+func (w *function) inExchange(offset operand) operand {
+	return w.offset(w.getPointer(w.ctx("Exchange")), offset)
 }
 
 // placeFor returns where a tile goes in the exchange. The Result of a Load goes by the name of that Load.
-func (g *generator) placeFor(v *ssa.Value) (p operand, fresh bool) {
+func (g *generator) placeFor(v *ssa.Value) (offset operand, fresh bool) {
 	if v.Op == ssa.Result && v.Args[0].Op == ir.Load && v.Args[0].Address.Rows != nil {
 		v = v.Args[0]
 	}
@@ -65,13 +78,13 @@ func (g *generator) placeFor(v *ssa.Value) (p operand, fresh bool) {
 	return g.area(maxSums+place, 1), fresh
 }
 
-// inMemory returns the address of a copy of v.
+// inMemory returns where a copy of v is.
 func (g *generator) inMemory(v *ssa.Value) operand {
-	p, fresh := g.placeFor(v)
+	offset, fresh := g.placeFor(v)
 	if fresh {
-		g.store(g.vector(v), p)
+		g.store(g.vector(v), g.inExchange(offset))
 	}
-	return p
+	return offset
 }
 
 // withMask adds the mask of v to the arguments of a helper, unless it is every lane.
@@ -90,14 +103,11 @@ func maskAt(params []operand, n int) operand {
 func (g *generator) transposeTile(v *ssa.Value) operand {
 	from := g.inMemory(v.Args[0])
 	to, _ := g.placeFor(v)
-	g.helperBy(plainCall, g.withMask(v.Mask, from, to), func(h *function, params []operand) {
+	g.tileHelper([]any{v.Op, v.Aux}, g.withMask(v.Mask, from, to), func(h *function, params []operand) {
 		depth := ir.TileWords * 32 / int(v.Aux)
 		all := kind{integer(uint(v.Aux)), ir.TileRows * depth}
-		tile := h.define(all, "bitcast %s to %s", h.onlyIn(maskAt(params, 2), h.load(perLane(i32), params[0]), 0), all)
-		rows := make([]operand, ir.TileRows)
-		for row := range rows {
-			rows[row] = h.permute(tile, depth, func(i int) int { return row*depth + i })
-		}
+		tile := h.define(all, "bitcast %s to %s", h.onlyIn(maskAt(params, 2), h.load(perLane(i32), h.inExchange(params[0])), 0), all)
+		rows := h.pieces(tile, depth)
 		// Each perfect shuffle turns the number of an element by one bit, with an instruction for each row.
 		for range bits.TrailingZeros(uint(depth)) {
 			old := slices.Clone(rows)
@@ -105,9 +115,9 @@ func (g *generator) transposeTile(v *ssa.Value) operand {
 				rows[row] = h.shuffle(old[row/2], old[row/2+ir.TileRows/2], depth, func(i int) int { return i%2*depth + row%2*depth/2 + i/2 })
 			}
 		}
-		h.storeRows(rows, params[1])
+		h.storeRows(rows, h.inExchange(params[1]))
 	})
-	return g.load(perLane(i32), to)
+	return g.load(perLane(i32), g.inExchange(to))
 }
 
 // storeRows is volatile, or LLVM would store each row by itself, and loads of whole vectors would wait for them.
@@ -118,12 +128,13 @@ func (w *function) storeRows(rows []operand, p operand) {
 // byRows loads a row at a time, for the lanes that are not active too.
 func (a *access) byRows() []operand {
 	args := []operand{a.region(), a.with("add", a.use(a.address.Base), uint64(a.address.Offset)), siteOf(a.v.At)}
+	key := []any{a.op, a.space, a.size, *a.address.Rows}
 	for _, term := range a.address.Terms {
-		args = append(args, a.inMemory(term.Value))
+		args, key = append(args, a.inMemory(term.Value)), append(key, term.Value.Type, term.Extend, term.Scale)
 	}
 	to, _ := a.placeFor(a.v)
 	a.noteRunning()
-	a.helperBy(plainCall, a.withMask(a.v.Mask, append(args, to)...), func(h *function, params []operand) {
+	a.tileHelper(key, a.withMask(a.v.Mask, append(args, to)...), func(h *function, params []operand) {
 		r := rowLoad{h, a.memoryOp, a.address}
 		hosts, ok := r.locate(params)
 		r.ifElse(ok, likely, func() {
@@ -131,12 +142,12 @@ func (a *access) byRows() []operand {
 			for i, host := range rows {
 				rows[i] = r.load(kind{r.element(), simt.WarpSize / len(rows)}, host)
 			}
-			r.storeRows(rows, params[len(args)])
+			r.storeRows(rows, r.inExchange(params[len(args)]))
 		}, func() {
 			r.helper(params, func(h *function, params []operand) { rowLoad{h, a.memoryOp, a.address}.laneByLane(params) })
 		})
 	})
-	return []operand{a.load(perLane(a.element()), to)}
+	return []operand{a.load(perLane(a.element()), a.inExchange(to))}
 }
 
 // rowLoad writes the helpers of byRows. Their parameters are the region, the base, the site, each term, and the tile.
@@ -152,7 +163,7 @@ func (r rowLoad) starts(params []operand) operand {
 	k := kind{i64, len(rows.Offsets)}
 	sum := r.binary("add", r.broadcast(k, params[1]), constants(k, func(row int) uint64 { return uint64(rows.Offsets[row]) }))
 	for i, term := range r.address.Terms {
-		value := r.permute(r.load(perLane(integerOf(term.Value.Type)), params[3+i]), k.lanes, func(row int) int { return rows.From[i][row] })
+		value := r.permute(r.load(perLane(integerOf(term.Value.Type)), r.inExchange(params[3+i])), k.lanes, func(row int) int { return rows.From[i][row] })
 		if term.Extend != ir.Invalid {
 			value = r.integerOp(term.Extend, value, value, nil)
 		}
@@ -199,5 +210,5 @@ func (r rowLoad) laneByLane(params []operand) {
 	inRow := constants(perLane(i64), func(lane int) uint64 { return uint64(int64(lane%length) * r.size) })
 	r.store(r.binary("add", r.permute(starts, simt.WarpSize, func(lane int) int { return lane / length }), inRow), r.ctx("Address").address)
 	r.checkedLanes(r.memoryOp, params[0], params[2], maskAt(params, n+1), long(0))
-	r.store(r.load(perLane(r.element()), r.data(0)), params[n])
+	r.store(r.load(perLane(r.element()), r.data(0)), r.inExchange(params[n]))
 }

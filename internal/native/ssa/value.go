@@ -142,6 +142,7 @@ type Address struct {
 	Walk      int64    // if not zero, each lane will next be this many bytes on
 	Leads     bool     // one lane alone loads one word after another
 	Indexes   []Anchor // the arrays that those words are indexes into
+	Copied    bool     // its values only go from a load to a store, and have the elements lane after lane
 	Streams   bool     // it stores what the kernel will not load
 }
 

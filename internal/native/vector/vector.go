@@ -30,6 +30,7 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	markWalks(f)
 	markStreams(f)
 	linearise(f, newSchedule(facts.divergence), exits)
+	findCopies(f)
 	findRows(f)
 	findAnchors(f)
 	canonicaliseNaNs(f)
