@@ -122,11 +122,11 @@ func (a *access) intoRange(index operand, key hullKey, h *hull) (host, place, co
 		Align: key.align, Phase: key.phase, Region: int64(key.region),
 	}
 	anchor.Kind = map[ir.Op]int64{ssa.Param: abi.InParam, ir.Symbol: abi.InSymbol}[key.anchor.Source]
-	switch key.anchor.Extend { // the greatest index is left out, so that their count fits their type
+	switch key.anchor.Extend {
 	case ir.SExt:
-		anchor.Least, anchor.Most = math.MinInt32, math.MaxInt32-1
+		anchor.Least, anchor.Most = math.MinInt32, math.MaxInt32-ssa.IndexMargin
 	case ir.ZExt:
-		anchor.Most = math.MaxUint32 - 1
+		anchor.Most = math.MaxUint32 - ssa.IndexMargin
 	default:
 		anchor.Least, anchor.Most = math.MinInt64, math.MaxInt64
 	}

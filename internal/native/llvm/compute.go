@@ -40,6 +40,9 @@ func (g *generator) compute(v *ssa.Value) operand {
 		element := integerOf(v.Type)
 		return g.load(scalar(element), g.atLane(g.slot(v.Args[0]), element, g.use(v.Args[1])))
 	case ssa.Canonical:
+		if v.Aux == ssa.Seldom {
+			return g.canonicalIfNeeded(g.use(v.Args[0]))
+		}
 		return g.canonical(g.use(v.Args[0]))
 	case ir.Select:
 		return g.selection(v)

@@ -199,9 +199,11 @@ func (a *access) storeRuns(starts []operand, runs []chunk) {
 // stream stores whole cache lines, without reading them first once the launch is known to store too much to keep.
 // The locked instruction that ends a launch also completes such stores.
 func (a *access) stream(values, to operand) {
-	a.update(a.ctx("Streamed"), "add", long(int64(values.kind.lanes)*a.size))
 	misfit := a.with("and", a.binary("or", a.toInteger(to), a.get(a.ctx("Caching"))), vector.CacheLine-1)
-	a.ifElse(a.isSet(misfit), unknown, func() { a.store(values, to) }, func() {
+	a.ifElse(a.isSet(misfit), unknown, func() {
+		a.update(a.ctx("Streamed"), "add", long(int64(values.kind.lanes)*a.size))
+		a.store(values, to)
+	}, func() {
 		// Volatile keeps LLVM from merging the two arms.
 		a.do("store volatile %s, %s, align %d, !nontemporal !{i32 1}", values, to, vector.CacheLine)
 	})

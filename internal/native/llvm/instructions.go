@@ -166,10 +166,11 @@ func laneNumbers(element string) operand {
 	return constants(perLane(element), func(lane int) uint64 { return uint64(lane) })
 }
 
-// toBits packs a vector of i1 into an i32.
+// toBits packs a vector of i1 into an integer.
 func (w *function) toBits(pred operand) operand {
-	if w.MaskRegisters || w.signsIntrinsic == "" {
-		return w.define(scalar(i32), "bitcast %s to i32", pred)
+	if w.MaskRegisters || w.signsIntrinsic == "" || pred.kind.lanes != simt.WarpSize {
+		bits := integer(uint(pred.kind.lanes))
+		return w.define(scalar(bits), "bitcast %s to %s", pred, bits)
 	}
 	// LLVM would narrow all 32 lanes to bytes first, which takes twice as long.
 	mask, signs := word(0), w.asFloat(w.cast("sext", pred, i32))
@@ -180,16 +181,9 @@ func (w *function) toBits(pred operand) operand {
 	return mask
 }
 
-// inEveryLane tests that a predicate holds throughout a vector, or as a scalar.
+// inEveryLane tests that a predicate holds throughout a vector.
 func (w *function) inEveryLane(pred operand) operand {
-	switch pred.kind.lanes {
-	case 0:
-		return pred
-	case simt.WarpSize:
-		return w.test("eq", w.toBits(pred), math.MaxUint32)
-	}
-	bits := integer(uint(pred.kind.lanes))
-	return w.test("eq", w.define(scalar(bits), "bitcast %s to %s", pred, bits), math.MaxUint64)
+	return w.test("eq", w.toBits(pred), math.MaxUint64)
 }
 
 // fromBits unpacks an i32 into a vector of i1.

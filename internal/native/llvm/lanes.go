@@ -48,12 +48,8 @@ func (m mover) place(lane operand) operand {
 }
 
 func (m mover) all() {
-	if m.op == ir.Atomic && m.space < ir.Shared && m.address.Layout == nil {
-		// Each locked instruction waits for the one before, and so would their cache misses.
-		m.eachLane(m.mask, nil, func(lane operand, _ []operand) []operand {
-			m.prefetchLine(m.place(lane), toWrite)
-			return nil
-		})
+	if m.op == ir.Atomic && m.space < ir.Shared {
+		m.prefetchToLock()
 	}
 	switch {
 	case m.mask.name == "-1":
@@ -75,6 +71,21 @@ func (m mover) all() {
 		}
 	})
 	m.prefetchWalks(func(lane int) operand { return m.place(long(int64(lane))) })
+}
+
+// prefetchToLock overlaps the cache misses of locked instructions, each of which waits for the one before.
+func (m mover) prefetchToLock() {
+	switch layout := m.address.Layout; {
+	case layout == nil:
+		m.eachLane(m.mask, nil, func(lane operand, _ []operand) []operand {
+			m.prefetchLine(m.place(lane), toWrite)
+			return nil
+		})
+	case layout.Groups == 1 && int64(layout.Offset[1]) == m.size: // and the next warps are likely to go on from there
+		for offset := int64(0); offset < 3*simt.WarpSize*m.size; offset += vector.CacheLine {
+			m.prefetchLine(m.offset(m.place(long(0)), long(offset)), toWrite)
+		}
+	}
 }
 
 func (w *function) eachPiece(body func(first operand)) {

@@ -193,7 +193,7 @@ func (r rowLoad) locate(params []operand) (hosts func() []operand, ok operand) {
 		signs := r.binary("or", indexes, r.binary("sub", r.broadcast(starts.kind, last), indexes))
 		signs = r.binary("or", signs, r.binary("sub", constant(starts.kind, 0), r.with("and", starts, uint64(r.size-1))))
 		negative := r.test("slt", signs, 0)
-		ok = r.binary("and", r.test("eq", r.define(scalar(integer(uint(len(offsets)))), "bitcast %s to i%d", negative, len(offsets)), 0), r.test("sge", last, 0))
+		ok = r.binary("and", r.test("eq", r.toBits(negative), 0), r.test("sge", last, 0))
 		index = func(row int) operand { return r.laneOf(indexes, word(uint64(row))) }
 	}
 	return func() (all []operand) {

@@ -54,6 +54,9 @@ type Block struct {
 	Source int    // the kernel's block that it comes from
 	Only   *Value // an OnlyLanes, in a serial stretch
 
+	// Unanimous has, for each successor, a scalar that holds only if every lane goes there, or nil.
+	Unanimous [2]*Value
+
 	// Link derives the rest.
 	Preds       []*Block
 	Idom        *Block

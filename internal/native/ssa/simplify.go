@@ -44,7 +44,7 @@ func (f *Func) Rewrite(edit func(b *Builder, user *Value, operand **Value)) {
 			}
 		}
 	}
-	f.removeDead()
+	f.RemoveDead()
 }
 
 func (f *Func) removeTrivialPhis() (removed bool) {
@@ -86,7 +86,8 @@ func (f *Func) onlyInput(phi *Value) *Value {
 	return nil
 }
 
-func (f *Func) removeDead() {
+// RemoveDead applies replacements, and removes what nothing needs.
+func (f *Func) RemoveDead() {
 	live := make([]bool, f.values)
 	var work []*Value
 	mark := func(v *Value) {
@@ -96,9 +97,11 @@ func (f *Func) removeDead() {
 		}
 	}
 	for _, b := range f.Blocks {
-		if b.Cond != nil {
-			b.Cond = b.Cond.Current()
-			mark(b.Cond)
+		for _, place := range []**Value{&b.Cond, &b.Unanimous[0], &b.Unanimous[1]} {
+			if *place != nil {
+				*place = (*place).Current()
+				mark(*place)
+			}
 		}
 		for _, v := range b.Values {
 			if !v.Pure() && v.Op != Result && v.Op != Copy && (v.Op != ir.Shuffle || !f.Linear) {

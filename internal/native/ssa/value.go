@@ -44,6 +44,9 @@ const (
 	InOrder    // waits while an earlier warp is behind because of a Turn
 )
 
+// Seldom is the Aux of a Canonical that is worth a branch, since it is not in the midst of arithmetic.
+const Seldom = 1
+
 // Value is an operation and its result.
 type Value struct {
 	ID      int
@@ -168,6 +171,9 @@ type Anchor struct {
 	Source, Extend ir.Op
 	Aux, Scale     uint64
 }
+
+// IndexMargin is how many of the greatest 32-bit indexes an anchor leaves out.
+const IndexMargin = 1 << 16
 
 // Term is Scale times a vector, widened first by Extend if that is ir.SExt or ir.ZExt.
 type Term struct {

@@ -120,9 +120,8 @@ func isFar(offset uint64) bool { return int64(offset) != ir.B32.Signed(offset) }
 func (s *scalariser) doesNotWrap(index view, extend ir.Op) *ssa.Value {
 	shape, holds := index.shape, s.Const(ir.Pred, 1)
 	for g := range shape.Groups {
-		leader := shape.Leader(g)
 		least, greatest := shape.Extent(g, ir.B32)
-		if low := int64(shape.low[leader]); shape.known < 32 && low+least >= 0 && low+greatest < 1<<shape.known {
+		if shape.staysInLowBits(g, ir.B32) {
 			continue
 		}
 		bias := uint64(least)

@@ -13,13 +13,13 @@ func findAnchors(f *ssa.Func) {
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
 			if isGlobal(v) && v.Address.Layout != nil {
-				tryAnchor(v.Address, Alignment(v))
+				tryAnchor(f, v.Address, Alignment(v))
 			}
 		}
 	}
 }
 
-func tryAnchor(a *ssa.Address, align int64) {
+func tryAnchor(f *ssa.Func, a *ssa.Address, align int64) {
 	array, term, constant := takeApart(a.Starts[0])
 	if array == nil || term.Scale%uint64(align) != 0 || term.Scale < 2 && term.Extend == ir.Invalid || constant != 0 && len(a.Terms) > 0 ||
 		slices.ContainsFunc(a.Starts, func(start *ssa.Value) bool {
@@ -32,6 +32,10 @@ func tryAnchor(a *ssa.Address, align int64) {
 	for g, start := range a.Starts {
 		_, t, _ := takeApart(start)
 		a.Starts[g] = t.Value
+	}
+	if len(a.Terms) == 1 && a.Base == array && a.Terms[0].Extend == term.Extend && a.Terms[0].Scale == term.Scale &&
+		!slices.ContainsFunc(a.Layout.Offset[:], func(offset uint64) bool { return offset >= ssa.IndexMargin }) {
+		a.Guard = f.Const(ir.Pred, 1) // the limits leave room for the other lanes
 	}
 	if len(a.Terms) > 0 {
 		return

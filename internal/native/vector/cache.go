@@ -28,6 +28,7 @@ func span(v *ssa.Value) int64 {
 // Between barriers a kernel either waits for memory or leaves it idle, and the CPU sees too little to overlap the two.
 func addPrefetches(f *ssa.Func) {
 	if !contains(f.Blocks, (*ssa.Value).Suspends) {
+		prefetchStreams(f)
 		return
 	}
 	builder := ssa.NewBuilder(f)
@@ -48,6 +49,27 @@ func addPrefetches(f *ssa.Func) {
 		}
 	}
 }
+
+// prefetchStreams serves arrays that are loaded just once. The CPU foresees those, but a warp's other instructions
+// leave it room for too few loads at a time.
+func prefetchStreams(f *ssa.Func) {
+	loads := map[int][]*ssa.Value{} // by origin
+	for _, b := range f.Blocks {
+		for _, v := range b.Values {
+			if v.Op == ir.Load && isGlobal(v) {
+				loads[v.Address.Origin] = append(loads[v.Address.Origin], v)
+			}
+		}
+	}
+	ahead := f.Const(ir.B64, streamAhead)
+	for _, all := range loads {
+		if v := all[0]; len(all) == 1 && v.Block.Loop == nil && isCoalesced(v) && v.Address.Layout.Groups == 1 {
+			v.Address.Ahead = ahead
+		}
+	}
+}
+
+const streamAhead = 8 * CacheLine
 
 // markStreams finds the stores that fill cache lines of an array that the kernel does not load. Such a store may
 // reach other cores late, so a kernel that orders its accesses has none.

@@ -21,12 +21,13 @@ type lineariser struct {
 	lanes    []*ssa.Value   // by old block, as far as known
 	arrived  []ssa.Variable // by old block: the lanes sent to it since it last ran
 	incoming map[*ssa.Value]ssa.Variable
+	copies   map[*ssa.Value]*ssa.Value
 }
 
 func linearise(f *ssa.Func, s *schedule, h handover) {
 	l := &lineariser{
 		Builder: ssa.NewBuilder(f), schedule: s, handover: h, old: f.Blocks,
-		lanes: make([]*ssa.Value, len(f.Blocks)), incoming: map[*ssa.Value]ssa.Variable{},
+		lanes: make([]*ssa.Value, len(f.Blocks)), incoming: map[*ssa.Value]ssa.Variable{}, copies: map[*ssa.Value]*ssa.Value{},
 	}
 	l.Local = true
 	for _, b := range l.old {
@@ -46,6 +47,7 @@ func linearise(f *ssa.Func, s *schedule, h handover) {
 	f.Blocks, f.Linear = l.laid, true
 	f.Link()
 	f.Promote()
+	f.RemoveDead() // or a value that has moved would be found again where it was
 	f.Simplify()
 }
 
@@ -195,7 +197,7 @@ func (l *lineariser) exit(b *ssa.Block) {
 	case len(b.Succs) == 0:
 		l.Block.Succs = []*ssa.Block{l.next(nil)}
 	case l.schedule.diverges[b.Index]:
-		taken := l.Op(ssa.Bits, b.Cond)
+		taken := l.takenLanes(b)
 		parts := []*ssa.Value{l.Op(ir.And, lanes, taken), l.Op(ir.And, lanes, l.Not(taken))}
 		for i, to := range b.Succs {
 			if b.Loop.Contains(to) || len(to.Phis) == 0 {

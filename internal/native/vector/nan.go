@@ -61,6 +61,8 @@ func canonicaliseNaNs(f *ssa.Func) {
 
 	f.Rewrite(func(b *ssa.Builder, user *ssa.Value, operand **ssa.Value) {
 		switch {
+		case sees(user) && stateOf(*operand) == anyNaN && user.Op == ir.Store && (*operand).Varying:
+			*operand = b.Like(&ssa.Value{Op: ssa.Canonical, Type: (*operand).Type, Aux: ssa.Seldom}, *operand)
 		case sees(user) && stateOf(*operand) == anyNaN:
 			*operand = b.Op(ssa.Canonical, *operand)
 		case !sees(user) && onlyKeepsPayload(*operand):

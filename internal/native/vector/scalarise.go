@@ -45,6 +45,9 @@ func scalarise(f *ssa.Func, a *analysis) {
 			s.rebuild(v)
 			s.decompose(v)
 		}
+		for i := 0; s.diverges[b.Index] && i < 2 && !s.of(b.Cond).isConst(ir.Pred); i++ {
+			b.Unanimous[i] = s.unanimous(b.Cond, i == 0, maxLogic)
+		}
 	}
 	for _, p := range s.phis {
 		for i, arg := range p.old.Args {

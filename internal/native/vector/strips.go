@@ -41,6 +41,8 @@ func inStrips(kernel *ir.Func, plan ssa.Plan) *analysis {
 	}
 	if leaps || contains(f.Blocks, crossesRows) {
 		f.Strip = short
+	} else {
+		prefetchStreams(f)
 	}
 	return facts
 }

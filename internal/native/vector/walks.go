@@ -42,7 +42,7 @@ func markWalks(f *ssa.Func) {
 			if v.Address != nil && b.Only != nil {
 				v.Address.Alone = true
 				if v.Op == ir.Load && smallStep(f, v) > 0 {
-					v.Address.Leads, v.Address.Ahead = v.Instr.Mem.Size == 4, f.Const(ir.B64, 8*CacheLine)
+					v.Address.Leads, v.Address.Ahead = v.Instr.Mem.Size == 4, f.Const(ir.B64, streamAhead)
 				}
 			} else if v.Address != nil && !v.Address.Irregular {
 				v.Address.Walk = walkStep(f, v)
