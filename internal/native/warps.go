@@ -13,7 +13,7 @@ import (
 func (s *slot) makeFrames() {
 	needs := &s.program.needs
 	warps := int(needs.Warps)
-	if needs.Strips != 0 {
+	if needs.Strips != 0 && needs.Sites == 0 {
 		warps = 1
 	}
 	frames := simt.Aligned(int(needs.FrameSize) * (warps + 1))
@@ -100,7 +100,9 @@ func (s *slot) Where() (positions []simt.Position) {
 	}
 	for i, warp := range s.warps {
 		switch {
-		case s.interrupted && (i == running || s.program.needs.Strips != 0):
+		case warp.Resume == abi.Last: // of a short strip
+			return positions
+		case s.interrupted && (i == running || len(s.warps) == 1):
 			positions = s.addPositions(positions, running, s.ctx.Lanes, s.ctx.Site)
 		case warp.Resume >= abi.FirstSite:
 			positions = s.addPositions(positions, i, warp.Lanes, s.program.sites[warp.Resume-abi.FirstSite])

@@ -4,6 +4,7 @@ import (
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/abi"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // The driver's labels that the kernel's own code jumps to.
@@ -18,9 +19,12 @@ func (g *generator) driver() {
 	g.do("%%shared = load ptr, %s", fieldOf[abi.Region](g.function, g.ctx("Shared").address, "Host").address)
 	g.do("%%first = load ptr, %s", g.ctx("Frames").address)
 	g.warp = firstWarp()
-	if g.f.Strip > 0 {
+	switch {
+	case g.f.Strip > 0 && g.takesTurns:
+		g.driveTurningStrips()
+	case g.f.Strip > 0:
 		g.driveStrips()
-	} else {
+	default:
 		g.driveBlocks()
 	}
 	for i, status := range []abi.Status{abi.Done, abi.Suspended, abi.Failed} {
@@ -32,8 +36,8 @@ func (g *generator) driver() {
 
 func firstWarp() operand { return operand{scalar(pointer), "%first"} }
 
-// driveBlocks runs rounds, in which each warp runs until it suspends or ends. So a round ends at a barrier.
-func (g *generator) driveBlocks() {
+// rounds goes on until every warp has ended. In each, every warp runs until it suspends or ends, so a round ends at a barrier.
+func (g *generator) rounds() {
 	g.jump("round")
 	g.begin("round")
 	g.carryTo("pick")
@@ -54,11 +58,15 @@ func (g *generator) driveBlocks() {
 		g.jump("round")
 		g.begin("empty")
 	}
+}
+
+func (g *generator) driveBlocks() {
+	g.rounds()
 	g.passBlocks(word(1), "block")
 
 	g.begin("block")
 	for i := 0; len(g.suspensions) > 0 && i < g.f.Warps(); i++ {
-		g.set(fieldOf[abi.Warp](g.function, g.warpAfter(firstWarp(), i), "Resume"), word(uint64(abi.Start)))
+		g.set(fieldOf[abi.Warp](g.function, g.warpAfter(firstWarp(), long(int64(i))), "Resume"), word(uint64(abi.Start)))
 	}
 	g.set(g.ctx("Alive"), word(uint64(g.f.Warps())))
 	g.goTo(abi.Start)
@@ -94,8 +102,8 @@ func (g *generator) passBlocks(count operand, label string) {
 	g.jump("done")
 }
 
-// driveStrips runs each warp of each row of each strip to its end, all in one frame.
-func (g *generator) driveStrips() {
+// beginStrip finds how many blocks are left side by side.
+func (g *generator) beginStrip() {
 	g.jump("strip")
 	g.begin("strip")
 	beside := g.binary("sub", g.get(g.special(ir.GridDimX)), g.get(g.special(ir.BlockX)))
@@ -104,6 +112,29 @@ func (g *generator) driveStrips() {
 	g.set(g.ctx("Run"), run)
 	g.set(g.ctx("Width"), g.with("mul", run, uint64(g.f.Shape.X)))
 	g.set(g.ctx("Row"), word(0))
+}
+
+// driveTurningStrips runs strips of one row in rounds, with a frame for each warp.
+func (g *generator) driveTurningStrips() {
+	g.beginStrip()
+	warps := g.with("lshr", g.with("add", g.get(g.ctx("Width")), simt.WarpSize-1), 5)
+	g.set(g.ctx("Alive"), warps)
+	setResume := func(warp operand, resume uint32) {
+		g.set(fieldOf[abi.Warp](g.function, g.warpAfter(firstWarp(), g.resize(warp, i64)), "Resume"), word(uint64(resume)))
+	}
+	g.repeat([]operand{word(0)}, func(warp []operand) ([]operand, operand) {
+		setResume(warp[0], abi.Start)
+		next := g.with("add", warp[0], 1)
+		return []operand{next}, g.compare("icmp ult", next, warps)
+	})
+	setResume(warps, abi.Last)
+	g.rounds()
+	g.passBlocks(g.get(g.ctx("Run")), "strip")
+}
+
+// driveStrips runs each warp of each row of each strip to its end, all in one frame.
+func (g *generator) driveStrips() {
+	g.beginStrip()
 	g.jump("row")
 
 	g.begin("row")

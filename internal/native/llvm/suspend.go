@@ -87,8 +87,8 @@ func (g *generator) goTo(resume uint32) {
 
 func (g *generator) warpField(name string) field { return fieldOf[abi.Warp](g.function, g.warp, name) }
 
-func (g *generator) warpAfter(warp operand, n int) operand {
-	return g.define(scalar(pointer), "getelementptr %%Frame, %s, i64 %d", warp, n)
+func (g *generator) warpAfter(warp, n operand) operand {
+	return g.define(scalar(pointer), "getelementptr %%Frame, %s, %s", warp, n)
 }
 
 // noteRunning tells helpers and the host which warp this is.
@@ -96,7 +96,7 @@ func (g *generator) noteRunning() { g.set(g.ctx("Running"), g.get(g.warpField("I
 
 // handOn ends the block by going to the next warp.
 func (g *generator) handOn(origins []uint32) {
-	g.warp = g.warpAfter(g.warp, 1)
+	g.warp = g.warpAfter(g.warp, long(1))
 	resume := g.get(g.warpField("Resume"))
 	for _, origin := range slices.Backward(origins) {
 		rest := g.newLabel()
@@ -183,7 +183,7 @@ func (g *generator) join(set string) {
 }
 
 func (g *generator) finishWarp() {
-	if g.f.Strip > 0 {
+	if g.f.Strip > 0 && !g.takesTurns {
 		g.jump(nextWarp)
 		return
 	}

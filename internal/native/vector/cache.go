@@ -43,12 +43,18 @@ func addPrefetches(f *ssa.Func) {
 			if a := v.Address; v.Op == ir.Load && isCoalesced(v) {
 				if step := steps.of(a.Starts[0]); step != nil && !step.IsConst(0) {
 					a.Ahead = step
+					if next := newStepper(builder, nil).of(a.Starts[0]); loop != nil && next != nil && !next.IsConst(0) {
+						a.Ahead = builder.Op(ir.Select, builder.WithConst(ir.LtS, step, longLeap), step, next)
+					}
 				}
 			}
 			b.Append(v)
 		}
 	}
 }
+
+// longLeap is a step, in bytes, that leaves a loop few passes. The next one may well be past the end of its array.
+const longLeap = 1 << 22
 
 // prefetchStreams serves arrays that are loaded just once. The CPU foresees those, but a warp's other instructions
 // leave it room for too few loads at a time.

@@ -18,7 +18,8 @@ const longStrip = 4096
 // inStrips scalarises a kernel to run in strips, or returns nil if it cannot or should not.
 func inStrips(kernel *ir.Func, plan ssa.Plan) *analysis {
 	width := int(plan.Shape.X)
-	if width%simt.WarpSize == 0 && plan.Shape.Count() == uint64(width) || !plan.Interleaved ||
+	isRow := plan.Shape.Count() == uint64(width)
+	if isRow && width%simt.WarpSize == 0 && !hasLoop(kernel) || !plan.Interleaved ||
 		anyInstr(kernel, knowsItsBlock) || exposes(kernel, ir.Shared) {
 		return nil
 	}
@@ -31,20 +32,30 @@ func inStrips(kernel *ir.Func, plan ssa.Plan) *analysis {
 	// The lanes of a compact tile leave a loop at nearer the same time, and the warps of a block can take turns.
 	tiles := width%simt.WarpSize == 0 || width == 8 || width == 16
 	facts := analyse(f)
-	if tiles && len(facts.loops) > 0 {
+	if tiles && !isRow && len(facts.loops) > 0 {
 		return nil
 	}
 	scalarise(f, facts)
-	leaps := len(leapingLoops(f)) > 0
-	if tiles && leaps || len(raggedStretches(facts)) > 0 {
+	switch leaps := len(leapingLoops(f)) > 0; {
+	case len(raggedStretches(facts)) > 0:
 		return nil
-	}
-	if leaps || contains(f.Blocks, crossesRows) {
+	case leaps && isRow && kernel.LocalSize == 0 && !kernel.Stack: // a strip has the local memory of one warp
+		addTurns(f)
+		addPrefetches(f)
+	case tiles && (leaps || len(facts.loops) > 0) || isRow && width%simt.WarpSize == 0:
+		return nil
+	case leaps || contains(f.Blocks, crossesRows):
 		f.Strip = short
-	} else {
+	default:
 		prefetchStreams(f)
 	}
 	return facts
+}
+
+func hasLoop(kernel *ir.Func) bool {
+	return slices.ContainsFunc(kernel.Blocks, func(b *ir.Block) bool {
+		return slices.ContainsFunc(b.Succs, func(next *ir.Block) bool { return next.Index <= b.Index })
+	})
 }
 
 func anyInstr(kernel *ir.Func, matches func(ir.Instr) bool) bool {
