@@ -217,8 +217,7 @@ func (w *function) eitherBroadcast(cond operand, ifTrue, ifFalse func() []operan
 		return func() []operand {
 			results := arm()
 			for i, o := range results {
-				lanes := int(w.registerBits / o.kind.bits())
-				results[i] = w.permute(w.insert(undefined(kind{o.kind.element, lanes}), o, 0), lanes, func(int) int { return 0 })
+				results[i] = w.broadcast(kind{o.kind.element, int(w.registerBits / o.kind.bits())}, o)
 			}
 			return results
 		}

@@ -166,7 +166,7 @@ func (a *access) locateIndexed(index operand) (host, inside operand) {
 	reach = a.with("mul", reach, x.Scale)
 	if a.space == ir.Shared {
 		inside = a.compare("icmp ule", a.with("add", reach, uint64(x.Offset+a.width())), a.boundsOf(a.space, a.region()).size)
-		return a.offset(sharedMemory(), long(x.Offset)), a.binary("and", inside, a.isAligned(long(x.Offset), a.align))
+		return a.offset(sharedMemory(), long(x.Offset)), a.binary("and", inside, a.test("eq", long(x.Offset%a.align), 0))
 	}
 	key := hullKey{region: a.address.Region, align: a.align}
 	host, first, count := a.intoRange(a.with("add", a.use(a.address.Base), uint64(x.Offset)), key, &hull{end: a.width()})

@@ -159,7 +159,7 @@ func (a *access) findStoreRuns() []chunk {
 
 // canStoreRuns returns what else must hold for storeRuns, or nil.
 func (a *access) canStoreRuns() *operand {
-	if a.mask.name == "-1" || a.elements == 1 {
+	if a.mask.name == "-1" || a.elements == 1 || a.space == ir.Shared {
 		return nil
 	}
 	return new(a.test("eq", a.mask, ^uint64(0)))

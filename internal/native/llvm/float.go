@@ -61,16 +61,8 @@ func (w *function) canonical(a operand) operand {
 
 // canonicalIfNeeded first tests the halves of a vector against each other, and mostly has no more to do.
 func (w *function) canonicalIfNeeded(a operand) operand {
-	x, half := w.asFloat(a), a.kind.lanes/2
-	halves := func(o operand, n int) (operand, operand) {
-		return w.permute(o, n, func(i int) int { return i }), w.permute(o, n, func(i int) int { return n + i })
-	}
-	low, high := halves(x, half)
-	found := w.cast("sext", w.compare("fcmp uno", low, high), a.kind.element)
-	for found.kind.lanes*int(found.kind.bits()) > int(w.registerBits) {
-		low, high = halves(found, found.kind.lanes/2)
-		found = w.binary("or", low, high)
-	}
+	low, high := w.halves(w.asFloat(a))
+	found := w.orTogether(w.cast("sext", w.compare("fcmp uno", low, high), a.kind.element))
 	return w.either(w.isSet(w.toBits(w.test("slt", found, 0))), unlikely,
 		func() []operand { return []operand{w.canonical(a)} }, func() []operand { return []operand{a} })[0]
 }

@@ -2,7 +2,6 @@ package llvm
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,8 +21,7 @@ func (w *function) splat(o operand) operand {
 	if register, ok := w.broadcasts[o]; ok {
 		return w.permute(register, simt.WarpSize, func(lane int) int { return lane % register.kind.lanes })
 	}
-	one := w.insert(undefined(k), o, 0)
-	return w.define(k, "shufflevector %s, %s, %s", one, undefined(k), constant(perLane(i32), 0))
+	return w.broadcast(k, o)
 }
 
 // alike makes all operands vectors if any is.
@@ -44,7 +42,7 @@ func (w *function) binary(op string, a, b operand) operand {
 	switch isZero := b.name == "0" || b.name == "zeroinitializer"; {
 	case op == "and" && a.name == "-1", op == "and" && isZero:
 		return b
-	case op == "and" && b == constant(b.kind, ^uint64(0)), isZero && (op == "add" || op == "sub" || op == "lshr"):
+	case op == "and" && (a.name == "0" || b == constant(b.kind, ^uint64(0))), isZero && (op == "add" || op == "sub" || op == "lshr"):
 		return a
 	}
 	return w.define(a.kind, "%s %s, %s", op, a, b.name)
@@ -58,6 +56,8 @@ func (w *function) with(op string, a operand, bits uint64) operand {
 func (w *function) compare(test string, a, b operand) operand {
 	if w.alike(&a, &b); test == "icmp eq" && a == b {
 		return constant(a.kind.of(i1), 1)
+	} else if test == "icmp eq" && a.isNumber() && b.isNumber() {
+		return constant(scalar(i1), 0)
 	}
 	return w.define(a.kind.of(i1), "%s %s, %s", test, a, b.name)
 }
@@ -79,7 +79,7 @@ func (w *function) cast(op string, a operand, element string) operand {
 	if a.kind.element == element {
 		return a
 	}
-	if _, err := strconv.ParseInt(a.name, 10, 64); err == nil && op == "sext" {
+	if a.isNumber() && op == "sext" {
 		return operand{scalar(element), a.name}
 	}
 	return w.define(a.kind.of(element), "%s %s to %s", op, a, a.kind.of(element))
@@ -181,18 +181,35 @@ func (w *function) toBits(pred operand) operand {
 	return mask
 }
 
-// inEveryLane tests that a predicate holds throughout a vector.
-func (w *function) inEveryLane(pred operand) operand {
-	return w.test("eq", w.toBits(pred), math.MaxUint64)
+// orTogether folds a vector of integers down to one register.
+func (w *function) orTogether(o operand) operand {
+	for o.kind.lanes*int(o.kind.bits()) > int(w.registerBits) {
+		low, high := w.halves(o)
+		o = w.binary("or", low, high)
+	}
+	return o
+}
+
+func (w *function) halves(o operand) (low, high operand) {
+	n := o.kind.lanes / 2
+	return w.permute(o, n, func(i int) int { return i }), w.permute(o, n, func(i int) int { return n + i })
 }
 
 // fromBits unpacks an i32 into a vector of i1.
-func (w *function) fromBits(mask operand) operand {
+func (w *function) fromBits(mask operand) operand { return w.someLanes(mask, simt.WarpSize, 1) }
+
+// someLanes does that for its first n bits, each some times over.
+func (w *function) someLanes(mask operand, n, times int) operand {
 	if w.MaskRegisters || mask.name == "-1" {
-		return w.define(perLane(i1), "bitcast %s to %s", mask, perLane(i1))
+		all := w.define(perLane(i1), "bitcast %s to %s", mask, perLane(i1))
+		return w.permute(all, n*times, func(i int) int { return i / times })
 	}
-	toSign := constants(perLane(i32), func(lane int) uint64 { return uint64(31 - lane) })
-	return w.test("slt", w.binary("shl", mask, toSign), 0)
+	k := kind{i32, n * times}
+	return w.test("slt", w.binary("shl", w.broadcast(k, mask), constants(k, func(i int) uint64 { return uint64(31 - i/times) })), 0)
+}
+
+func (w *function) broadcast(k kind, o operand) operand {
+	return w.define(k, "shufflevector %s, %s, %s", w.insert(undefined(k), o, 0), undefined(k), constant(k.of(i32), 0))
 }
 
 func (w *function) toInteger(p operand) operand { return w.cast("ptrtoint", p, i64) }

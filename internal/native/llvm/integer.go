@@ -134,10 +134,17 @@ func (w *function) divide(signed bool, a, b operand, bConst *uint64) operand {
 	} else {
 		quotient = w.binary(instruction, a, divisor)
 	}
-	if signed {
-		quotient = w.choose(unsafe, w.binary("sub", constant(a.kind, 0), a), quotient)
+	mend := func() []operand {
+		mended := quotient
+		if signed {
+			mended = w.choose(unsafe, w.binary("sub", constant(a.kind, 0), a), quotient)
+		}
+		return []operand{w.choose(isZero, constant(quotient.kind, ^uint64(0)), mended)}
 	}
-	return w.choose(isZero, constant(quotient.kind, ^uint64(0)), quotient)
+	if a.kind.lanes > 0 && b.kind.lanes == 0 {
+		return w.either(unsafe, unlikely, mend, func() []operand { return []operand{quotient} })[0]
+	}
+	return mend()[0]
 }
 
 func (w *function) shift(op ir.Op, a, amount operand, amountConst *uint64) operand {

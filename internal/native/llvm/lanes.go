@@ -51,6 +51,14 @@ func (m mover) all() {
 	if m.op == ir.Atomic && m.space < ir.Shared {
 		m.prefetchToLock()
 	}
+	// In shared memory, lanes that adjoin are mostly a step of a network, in which every piece does or none.
+	wholly := m.space == ir.Shared && m.mayAdjoin()
+	if wholly {
+		m.when(m.adjoins(simt.WarpSize, long(0)), unknown, func() {
+			m.eachPiece(m.adjoining)
+			m.leaveHelper()
+		})
+	}
 	switch {
 	case m.mask.name == "-1":
 	case m.op != ir.Load:
@@ -64,8 +72,8 @@ func (m mover) all() {
 	}
 	m.eachPiece(func(first operand) {
 		apart := func() { m.apart(first, func(i int) operand { return m.place(m.with("add", first, uint64(i))) }) }
-		if m.mayAdjoin() {
-			m.ifElse(m.adjoins(piece, first), unknown, func() { m.together(first, m.place(first)) }, apart)
+		if m.mayAdjoin() && !wholly {
+			m.ifElse(m.adjoins(piece, first), unknown, func() { m.adjoining(first) }, apart)
 		} else {
 			apart()
 		}
@@ -112,19 +120,11 @@ func (m mover) adjoins(n int, first operand) operand {
 	own := m.indexes(n, first)
 	steps := constants(own.kind, func(i int) uint64 { return uint64(int64(i%piece) * m.width() / m.scale) })
 	expected := m.binary("add", m.permute(own, n, func(i int) int { return i / piece * piece }), steps)
-	return m.inEveryLane(m.compare("icmp eq", expected, own))
+	return m.test("eq", m.toBits(m.isSet(m.orTogether(m.binary("xor", expected, own)))), 0)
 }
 
 // writeSome writes only the active lanes and leaves the helper, or else makes it harmless to write them all.
 func (m mover) writeSome() {
-	if m.space == ir.Shared && m.mayAdjoin() && m.elements == 1 {
-		m.when(m.adjoins(simt.WarpSize, long(0)), unknown, func() {
-			m.eachPiece(func(first operand) {
-				m.blendInto(m.collect(first), m.place(first), m.binary("lshr", m.mask, m.resize(first, i32)))
-			})
-			m.leaveHelper()
-		})
-	}
 	few := constant(scalar(i1), 1)
 	if m.op == ir.Store && m.elements == 1 && !m.volatile {
 		few = m.hasFewLanes(m.mask)
@@ -167,12 +167,15 @@ func (s scattered) atOffsets() {
 	s.prefetchWalks(place)
 }
 
-// together moves a piece whose lanes are one after another in memory.
-func (s scattered) together(first, p operand) {
-	if s.op == ir.Load {
-		s.deal(first, s.loadAs(s.qualifier(), kind{s.element(), piece * s.elements}, p))
-	} else {
-		s.storeAs(s.qualifier(), s.collect(first), p)
+// adjoining moves a piece whose lanes are one after another in memory.
+func (m mover) adjoining(first operand) {
+	switch p := m.place(first); {
+	case m.op == ir.Load:
+		m.deal(first, m.loadAs(m.qualifier(), kind{m.element(), piece * m.elements}, p))
+	case m.space == ir.Shared && m.mask.name != "-1":
+		m.blendInto(m.collect(first), p, m.binary("lshr", m.mask, m.resize(first, i32)), m.elements)
+	default:
+		m.storeAs(m.qualifier(), m.collect(first), p)
 	}
 }
 

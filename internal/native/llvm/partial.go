@@ -11,10 +11,10 @@ func (a *access) storeMasked(values, to, mask operand) {
 	n := values.kind.lanes
 	switch {
 	case a.space >= ir.Shared:
-		a.blendInto(values, to, mask)
+		a.blendInto(values, to, mask, a.elements)
 		return
 	case a.MaskRegisters:
-		a.maskedStore(values, to, a.firstLanes(mask, n))
+		a.maskedStore(values, to, a.someLanes(mask, n, 1))
 		return
 	}
 	a.store(values, a.data(0))
@@ -40,20 +40,17 @@ func (a *access) storeMasked(values, to, mask operand) {
 				rest := h.binary("lshr", mask, state[0])
 				value, place := move(kind{element, piece}, state[0])
 				h.ifElse(h.test("eq", h.with("and", rest, math.MaxUint8), math.MaxUint8), unknown,
-					func() { h.store(value, place) }, func() { h.maskedStore(value, place, h.firstLanes(rest, piece)) })
+					func() { h.store(value, place) }, func() { h.maskedStore(value, place, h.someLanes(rest, piece, 1)) })
 				return []operand{h.with("add", state[0], piece)}, h.test("ugt", rest, math.MaxUint8)
 			})
 		})
 	})
 }
 
-func (w *function) firstLanes(mask operand, n int) operand {
-	return w.permute(w.fromBits(mask), n, func(i int) int { return i })
-}
-
 // blendInto is for memory that no other CPU thread can see. On some CPUs it is much quicker than a masked store.
-func (w *function) blendInto(values, to, mask operand) {
-	w.store(w.define(values.kind, "select %s, %s, %s", w.firstLanes(mask, values.kind.lanes), values, w.load(values.kind, to)), to)
+func (w *function) blendInto(values, to, mask operand, elements int) {
+	lanes := w.someLanes(mask, values.kind.lanes/elements, elements)
+	w.store(w.define(values.kind, "select %s, %s, %s", lanes, values, w.load(values.kind, to)), to)
 }
 
 func (w *function) maskedStore(values, to, lanes operand) {

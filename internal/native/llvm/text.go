@@ -76,6 +76,11 @@ type operand struct {
 
 func (o operand) String() string { return o.kind.String() + " " + o.name }
 
+func (o operand) isNumber() bool {
+	_, err := strconv.ParseInt(o.name, 10, 64)
+	return err == nil
+}
+
 func undefined(k kind) operand { return operand{k, "undef"} }
 
 // constant returns an integer, in every lane if k is a vector.
@@ -195,8 +200,11 @@ func (w *function) define(k kind, format string, args ...any) operand {
 
 // either runs one of two arms, and merges what they return.
 func (w *function) either(cond operand, chance odds, ifTrue, ifFalse func() []operand) []operand {
-	if cond.name == "-1" {
+	switch cond.name {
+	case "-1":
 		return ifTrue()
+	case "0":
+		return ifFalse()
 	}
 	labels, after := [2]string{w.newLabel(), w.newLabel()}, w.newLabel()
 	w.branch(cond, chance, labels[0], labels[1])

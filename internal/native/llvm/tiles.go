@@ -172,10 +172,6 @@ func (r rowLoad) starts(params []operand) operand {
 	return sum
 }
 
-func (w *function) broadcast(k kind, o operand) operand {
-	return w.permute(w.insert(undefined(k), o, 0), k.lanes, func(int) int { return 0 })
-}
-
 // locate returns whether every row may be loaded, and a function that then gives their host addresses.
 func (r rowLoad) locate(params []operand) (hosts func() []operand, ok operand) {
 	region, offsets := r.boundsOf(r.space, params[0]), r.address.Rows.Offsets
