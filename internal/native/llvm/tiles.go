@@ -97,7 +97,10 @@ func (g *generator) withMask(mask *ssa.Value, args ...operand) []operand {
 
 // maskAt returns the mask that withMask put after n parameters.
 func maskAt(params []operand, n int) operand {
-	return append(params[n:len(params):len(params)], word(math.MaxUint32))[0]
+	if len(params) > n {
+		return params[n]
+	}
+	return word(math.MaxUint32)
 }
 
 func (g *generator) transposeTile(v *ssa.Value) operand {
@@ -163,7 +166,8 @@ func (r rowLoad) starts(params []operand) operand {
 	k := kind{i64, len(rows.Offsets)}
 	sum := r.binary("add", r.broadcast(k, params[1]), constants(k, func(row int) uint64 { return uint64(rows.Offsets[row]) }))
 	for i, term := range r.address.Terms {
-		value := r.permute(r.load(perLane(integerOf(term.Value.Type)), r.inExchange(params[3+i])), k.lanes, func(row int) int { return rows.From[i][row] })
+		value := r.load(perLane(integerOf(term.Value.Type)), r.inExchange(params[3+i]))
+		value = r.permute(value, k.lanes, func(row int) int { return rows.From[i][row] })
 		if term.Extend != ir.Invalid {
 			value = r.integerOp(term.Extend, value, value, nil)
 		}
@@ -188,8 +192,8 @@ func (r rowLoad) locate(params []operand) (hosts func() []operand, ok operand) {
 		// As in byAddress, a sign shows a row that is outside. So does minus what is left over from aligning it.
 		signs := r.binary("or", indexes, r.binary("sub", r.broadcast(starts.kind, last), indexes))
 		signs = r.binary("or", signs, r.binary("sub", constant(starts.kind, 0), r.with("and", starts, uint64(r.size-1))))
-		negative := r.test("slt", signs, 0)
-		ok = r.binary("and", r.test("eq", r.toBits(negative), 0), r.test("sge", last, 0))
+		bad := r.define(scalar(integer(uint(len(offsets)))), "bitcast %s to i%d", r.test("slt", signs, 0), len(offsets))
+		ok = r.binary("and", r.test("eq", bad, 0), r.test("sge", last, 0))
 		index = func(row int) operand { return r.laneOf(indexes, word(uint64(row))) }
 	}
 	return func() (all []operand) {
