@@ -14,7 +14,7 @@ import (
 const (
 	// A batch of blocks should last between these two: long enough to hide its cost, short enough to balance the cores.
 	shortBatch = 2 * time.Microsecond
-	longBatch  = 250 * time.Microsecond
+	longBatch  = time.Millisecond
 	// A launch that polls stands aside for the host at intervals that grow between these two. Polling looks the same as
 	// useful work between grid barriers, so it never sleeps.
 	firstPause = 50 * time.Microsecond

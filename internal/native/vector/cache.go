@@ -37,20 +37,27 @@ func addPrefetches(f *ssa.Func) {
 		for loop != nil && !loop.Suspends {
 			loop = loop.Parent
 		}
-		old, steps := b.Values, newStepper(builder, loop)
+		old, steps, acrossBlocks := b.Values, newStepper(builder, loop), newStepper(builder, nil)
 		builder.Block, b.Values = b, nil
 		for _, v := range old {
-			if a := v.Address; v.Op == ir.Load && isCoalesced(v) {
-				if step := steps.of(a.Starts[0]); step != nil && !step.IsConst(0) {
-					a.Ahead = step
-					if next := newStepper(builder, nil).of(a.Starts[0]); loop != nil && next != nil && !next.IsConst(0) {
-						a.Ahead = builder.Op(ir.Select, builder.WithConst(ir.LtS, step, longLeap), step, next)
-					}
-				}
+			if v.Op == ir.Load && isCoalesced(v) {
+				v.Address.Ahead = ahead(v, steps, acrossBlocks)
 			}
 			b.Append(v)
 		}
 	}
+}
+
+// ahead builds how far on a load should fetch, or returns nil.
+func ahead(v *ssa.Value, steps, acrossBlocks *stepper) *ssa.Value {
+	step := steps.of(v.Address.Starts[0])
+	if step == nil || step.IsConst(0) {
+		return nil
+	}
+	if next := acrossBlocks.of(v.Address.Starts[0]); steps.loop != nil && next != nil && !next.IsConst(0) {
+		return steps.Op(ir.Select, steps.WithConst(ir.LtS, step, longLeap), step, next)
+	}
+	return step
 }
 
 // longLeap is a step, in bytes, that leaves a loop few passes. The next one may well be past the end of its array.
@@ -67,10 +74,9 @@ func prefetchStreams(f *ssa.Func) {
 			}
 		}
 	}
-	ahead := f.Const(ir.B64, streamAhead)
 	for _, all := range loads {
 		if v := all[0]; len(all) == 1 && v.Block.Loop == nil && isCoalesced(v) && v.Address.Layout.Groups == 1 {
-			v.Address.Ahead = ahead
+			v.Address.Ahead = f.Const(ir.B64, streamAhead)
 		}
 	}
 }
@@ -80,7 +86,7 @@ const streamAhead = 8 * CacheLine
 // markStreams finds the stores that fill cache lines of an array that the kernel does not load. Such a store may
 // reach other cores late, so a kernel that orders its accesses has none.
 func markStreams(f *ssa.Func) {
-	loaded := map[int]bool{}
+	loaded, stores := map[int]bool{}, map[[2]any]int{} // by origin, and by origin and loop
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
 			if v.Op == ir.Fence || v.Op.Is(ir.TouchMemory) && v.Op != ir.Atomic && v.Instr.Mem.Order != ir.Weak ||
@@ -89,13 +95,17 @@ func markStreams(f *ssa.Func) {
 			}
 			if isGlobal(v) && v.Op != ir.Store {
 				loaded[v.Address.Origin] = true
+			} else if isGlobal(v) {
+				stores[[2]any{v.Address.Origin, b.Loop}]++
 			}
 		}
 	}
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
 			if a := v.Address; v.Op == ir.Store && v.Instr.Mem.Space == ir.Global && !loaded[a.Origin] {
-				a.Streams = a.Layout != nil && a.Layout.Groups == 1 && span(v)%CacheLine == 0
+				// An unrolled loop that leaps has several places open at once, which the cache gathers better.
+				leapsAround := b.Loop != nil && b.Loop.Suspends && stores[[2]any{a.Origin, b.Loop}] > 1
+				a.Streams = a.Layout != nil && a.Layout.Groups == 1 && span(v)%CacheLine == 0 && !leapsAround
 			}
 		}
 	}
