@@ -130,3 +130,13 @@ func TestAMagnitudeKeepsThePayloadThatIsStored(t *testing.T) {
 		t.Error(fault)
 	}
 }
+
+func TestIdleLanesCopyNothing(t *testing.T) {
+	const text = `func "k" shared=512 params=8; b0:; %n = load.param.4 0; %tx = special.threadx; %own = mul %tx, 16; %wide = zext %own
+		%array = symbol.0; %p = add %array, %wide; store.shared.4 %own, 1, 2, 3, 4; barrier; %on = ltu %tx, %n; branch %on, copy, end
+		copy:; %a, %b, %c, %d = load.global.4 %p; store.shared.4 %own, %a, %b, %c, %d; jump end
+		end:; barrier; %v = load.shared.4 %own; store.global.4 %p, %v, offset=1024; exit`
+	if fault := sameEnd(t, text, 1, row(32), 20); fault != nil {
+		t.Error(fault)
+	}
+}

@@ -106,3 +106,27 @@ func TestAWalkOfOneLaneMayStartBeforeItsArray(t *testing.T) {
 		}
 	}
 }
+
+func TestANegativeOffsetCanMisalignScatteredLanes(t *testing.T) {
+	const text = `func "k" shared=512; b0:; %tx = special.threadx; %wide = zext %tx; %p = symbol.0; %p = add %p, %wide; %i = load.global.1 %p
+		%i = and %i, 31; %i = add %i, 2; %own = mul %i, 4; store.shared.4 %own, %tx, offset=`
+	for offset, faults := range map[string]bool{"-4": false, "-6": true} {
+		if fault := sameEnd(t, text+offset+"; exit", 1, row(32)); (fault != nil) != faults {
+			t.Errorf("at %s: got %v", offset, fault)
+		}
+	}
+}
+
+// The second pointer is wanted whole, since its access is wider than its step.
+func TestTwoWalksOfOneLaneMayShareAnIndex(t *testing.T) {
+	const text = `func "k" params=16; b0:; %array = load.param.8 0; %other = load.param.8 8; %tx = special.threadx; %own = zext %tx
+		%own = mul %own, 4:b64; %out = symbol.0; %out = add %out, %own; %n = load.global.4 %out; %n = and %n, 14; %sum = move 0
+		%any = ne %n, 0; branch %any, start, done
+		start:; %wide = sext %n; %offset = mul %wide, 4:b64; %p = add %array, %offset; %q = add %other, %offset; jump walk
+		walk:; %v = load.global.4 %p; %w, %x = load.global.4 %q; %sum = add %sum, %v; %sum = add %sum, %x
+		%p = add %p, 8:b64; %q = add %q, 8:b64; %n = sub %n, 1; %more = lts 0, %n; branch %more, walk, done
+		done:; store.global.4 %out, %sum; barrier; exit`
+	if fault := sameEnd(t, text, 1, row(32), origin+1024, origin+2048); fault != nil {
+		t.Error(fault)
+	}
+}

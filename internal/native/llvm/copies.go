@@ -13,7 +13,7 @@ func (a *access) copyRuns() []operand {
 		return a.offset(starts[layout.Group[lane]], long(a.offsetOf(lane)))
 	}
 	if a.op == ir.Store {
-		return a.byLayout(a.canStoreRuns(), func(starts []operand) []operand {
+		return a.byLayout(new(a.test("eq", a.mask, ^uint64(0))), func(starts []operand) []operand {
 			for i, run := range a.pieces(a.concatenate(a.values), length*a.elements) {
 				a.store(run, place(starts, i*length))
 			}

@@ -17,6 +17,7 @@ func countElements(f *ssa.Func) {
 		}
 		counters, rest := map[[2]*ssa.Value]*ssa.Value{}, header.Values // by start and step
 		header.Values = nil
+		var pointers []*ssa.Value // what makes them again, in order: a later one may use an earlier one's offset
 		for _, pointer := range header.Phis {
 			step := ssa.StepOf(pointer)
 			if pointer.Type != ir.B64 || step == nil || step.Op != ssa.Const {
@@ -35,15 +36,15 @@ func countElements(f *ssa.Func) {
 				counters[key].Args = []*ssa.Value{key[0], b.Op(ir.Add, counters[key], key[1])}
 				rest, header.Values = append(rest, header.Values...), nil // the header may be the latch
 			}
-			b.Block = header
+			b.Block, header.Values = header, pointers
 			replacement := b.WithConst(ir.Mul, counters[key], term.Scale)
 			if array != nil {
 				replacement = b.Op(ir.Add, array, replacement)
 			}
 			pointer.Replace(b.WithConst(ir.Add, replacement, offset))
-			rest, header.Values = append(header.Values, rest...), nil
+			pointers, header.Values = header.Values, nil
 		}
-		header.Values = rest
+		header.Values = append(pointers, rest...)
 	}
 	f.Simplify()
 }

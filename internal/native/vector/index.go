@@ -73,8 +73,8 @@ func (s *scalariser) across(op ir.Op, vector *ssa.Value) *ssa.Value {
 // sharedIndex leaves the reach of an access with a guessed layout to be found if the guess fails.
 func (s *scalariser) sharedIndex(a *ssa.Address, align int64) *ssa.Indexed {
 	x := &ssa.Indexed{Index: a.Terms[0].Value.Current(), Scale: 1, Guard: s.Const(ir.Pred, 1), Offset: a.Offset}
-	if x.Offset < 0 {
-		x.Index, x.Offset = s.WithConst(ir.Add, x.Index, uint64(x.Offset)), 0
+	if x.Offset < 0 { // what is left of it still shows whether it is aligned
+		x.Index, x.Offset = s.WithConst(ir.Add, x.Index, uint64(x.Offset&-align)), x.Offset&(align-1)
 	}
 	if !a.Aligned { // a lane that is not then seems far out of range
 		low := uint64(bits.TrailingZeros64(uint64(align)))
