@@ -9,6 +9,7 @@ import (
 
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 	"github.com/heddle-gpu/heddle/internal/native/vector"
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 func hasAccess(t *testing.T, text string, matches func(*ssa.Address) bool) bool {
@@ -127,6 +128,31 @@ func TestTwoWalksOfOneLaneMayShareAnIndex(t *testing.T) {
 		%p = add %p, 8:b64; %q = add %q, 8:b64; %n = sub %n, 1; %more = lts 0, %n; branch %more, walk, done
 		done:; store.global.4 %out, %sum; barrier; exit`
 	if fault := sameEnd(t, text, 1, row(32), origin+1024, origin+2048); fault != nil {
+		t.Error(fault)
+	}
+}
+
+// Only the first store to one row and the last load from the other meet, and each is outside the other's window.
+func TestRowsThatOverlapOnlyAtTheirEnds(t *testing.T) {
+	text := `func "k" params=16; b0:; %a = load.param.8 0; %b = load.param.8 8; %tx = special.threadx; %wide = zext %tx; %up = mul %wide, 64:b64
+		%down = sub 1984:b64, %up; %p = add %a, %up; %q = add %b, %down; %v = move %tx; store.global.4 %p, %v; `
+	for i := range 3 {
+		text += fmt.Sprintf("%%x = load.global.4 %%q, offset=%d; %%v = add %%v, %%x; store.global.4 %%p, %%v, offset=%d; ", 4*i, 4*i+8)
+	}
+	text += `%x = load.global.4 %q, offset=12; %out = symbol.0; %out = add %out, %up; store.global.4 %out, %x, offset=4096; exit`
+	if fault := sameEnd(t, text, 1, row(32), origin+1984+12, origin); fault != nil {
+		t.Error(fault)
+	}
+}
+
+func TestRowsOverlapThoughIdleLanesAreWild(t *testing.T) {
+	text := `func "k" params=24; b0:; %a = load.param.8 0; %b = load.param.8 8; %pitch = load.param.8 16; %tx = special.threadx; %ty = special.thready
+		%x = zext %tx; %x = mul %x, 64:b64; %y = zext %ty; %y = mul %y, %pitch; %own = add %x, %y; %p = add %a, %own; %q = add %b, %own
+		%on = eq %ty, 0; branch %on, go, end; go:; `
+	for i := range 4 {
+		text += fmt.Sprintf("%%v = load.global.4 %%p, offset=%d; store.global.4 %%q, %%v, offset=%[1]d; ", 4*i)
+	}
+	if fault := sameEnd(t, text+"jump end; end:; barrier; exit", 1, simt.Dim3{X: 16, Y: 2, Z: 1}, origin, origin+4, 1<<64-1<<50); fault != nil {
 		t.Error(fault)
 	}
 }

@@ -63,6 +63,9 @@ func cover(extents []extent, v *ssa.Value) []extent {
 	return append(extents, extent{v.Address, first, first + Width(v)})
 }
 
+// pastAllMemory bounds an extent whose idle lanes are wild, so that a sum of two sizes cannot wrap.
+const pastAllMemory = 1 << 62
+
 func (e extent) build(b *ssa.Builder) (start, size *ssa.Value) {
 	a := e.model
 	if a.Layout == nil {
@@ -72,7 +75,7 @@ func (e extent) build(b *ssa.Builder) (start, size *ssa.Value) {
 		end := start
 		for _, other := range a.Starts[1:] {
 			start, end = b.Op(ir.MinU, start, other), b.Op(ir.MaxU, end, other)
-			size = b.Op(ir.Sub, end, start)
+			size = b.WithConst(ir.MinU, b.Op(ir.Sub, end, start), pastAllMemory)
 		}
 		var least, greatest int64
 		for _, offset := range a.Layout.Offset {

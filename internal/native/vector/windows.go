@@ -26,7 +26,8 @@ type windower struct {
 	*ssa.Builder
 	position      map[*ssa.Value]int
 	placed        map[*ssa.Value]bool
-	before, after map[*ssa.Value]func() // what to add round an access
+	before, after map[*ssa.Value]func()       // what to add round an access
+	earlier       map[*ssa.Value][]*ssa.Value // by a member of an open window: the members before it
 }
 
 func bringTogether(f *ssa.Func) {
@@ -35,7 +36,9 @@ func bringTogether(f *ssa.Func) {
 	// In a cluster, two generic addresses can name one byte of shared memory.
 	hasAliases := exposes(f.Kernel, ir.Shared)
 	for _, b := range f.Blocks {
-		w := windower{builder, map[*ssa.Value]int{}, map[*ssa.Value]bool{}, map[*ssa.Value]func(){}, map[*ssa.Value]func(){}}
+		w := windower{
+			builder, map[*ssa.Value]int{}, map[*ssa.Value]bool{}, map[*ssa.Value]func(){}, map[*ssa.Value]func(){}, map[*ssa.Value][]*ssa.Value{},
+		}
 		var effects []*ssa.Value
 		for i, v := range b.Values {
 			if w.position[v] = i; !v.Pure() && v.Op != ssa.Result {
@@ -168,6 +171,9 @@ func (w window) pays() bool {
 
 // open arranges for stand-ins to do a window's work whenever its test holds.
 func (w *windower) open(found window) {
+	for _, v := range found.conflicts { // another window may put off its earlier stores until v
+		found.conflicts = append(found.conflicts, w.earlier[v]...)
+	}
 	var holds *ssa.Value
 	known := map[int64]*ssa.Value{} // by offset: what is there
 	standIns := func(model *ssa.Value) {
@@ -184,6 +190,7 @@ func (w *windower) open(found window) {
 	}
 	loads := slices.IndexFunc(found.members, func(v *ssa.Value) bool { return v.Op == ir.Load })
 	for i, v := range found.members {
+		w.earlier[v] = found.members[:i]
 		w.before[v] = func() {
 			if i == 0 {
 				holds = w.test(found)
