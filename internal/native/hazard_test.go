@@ -140,3 +140,12 @@ func TestIdleLanesCopyNothing(t *testing.T) {
 		t.Error(fault)
 	}
 }
+
+// There are 2^80 paths from the last sum back to the load.
+func TestALongChainOfWideSumsIsNarrowedOnce(t *testing.T) {
+	text := `%tx = special.threadx; %own = zext %tx; %own = mul %own, 8:b64; %p = symbol.0; %p = add %p, %own; %x = load.global.8 %p; ` +
+		strings.Repeat("%y = shl %x, 3; %x = add %x, %y; ", 80) + "%low = trunc %x; store.global.4 %p, %low; exit"
+	if fault := sameEnd(t, text, 1, row(32)); fault != nil {
+		t.Error(fault)
+	}
+}

@@ -99,13 +99,16 @@ func (b *Builder) Like(model *Value, args ...*Value) *Value {
 	if model.Op.Is(ir.Commutes) && rank(args[0]) > rank(args[1]) {
 		args[0], args[1] = args[1], args[0]
 	}
-	if simpler := b.fold(model.Op, model.Type, args); simpler != nil {
-		return simpler
-	}
 	for _, old := range slices.Backward(b.seen[key]) {
-		if old.Block == b.Block || !b.Local && old.Block.Dominates(b.Block) && b.Visible(old, b.Block) {
+		if old.Block == nil || old.Block == b.Block || !b.Local && old.Block.Dominates(b.Block) && b.Visible(old, b.Block) {
 			return old
 		}
+	}
+	if simpler := b.fold(model.Op, model.Type, args); simpler != nil {
+		if model.Op == ir.Trunc { // which folds its way back through whole chains, by every path
+			b.seen[key] = append(b.seen[key], simpler)
+		}
+		return simpler
 	}
 	v := b.NewValue(model.Op, model.Type, slices.Clone(args)...)
 	v.Round, v.Aux, v.Layout = model.Round, model.Aux, model.Layout
