@@ -63,20 +63,15 @@ func ahead(v *ssa.Value, steps, acrossBlocks *stepper) *ssa.Value {
 // longLeap is a step, in bytes, that leaves a loop few passes. The next one may well be past the end of its array.
 const longLeap = 1 << 22
 
-// prefetchStreams serves arrays that are loaded just once. The CPU foresees those, but a warp's other instructions
-// leave it room for too few loads at a time.
+// prefetchStreams serves loads that go on from warp to warp. The CPU foresees those, but a warp's other instructions
+// leave it room for too few at a time.
 func prefetchStreams(f *ssa.Func) {
-	loads := map[int][]*ssa.Value{} // by origin
+	served := map[*ssa.Value]bool{}
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
-			if v.Op == ir.Load && isGlobal(v) {
-				loads[v.Address.Origin] = append(loads[v.Address.Origin], v)
+			if a := v.Address; v.Op == ir.Load && b.Loop == nil && isCoalesced(v) && a.Layout.Groups == 1 && a.Agreeing == nil && !served[a.Starts[0]] {
+				a.Ahead, served[a.Starts[0]] = f.Const(ir.B64, streamAhead), true
 			}
-		}
-	}
-	for _, all := range loads {
-		if v := all[0]; len(all) == 1 && v.Block.Loop == nil && isCoalesced(v) && v.Address.Layout.Groups == 1 {
-			v.Address.Ahead = f.Const(ir.B64, streamAhead)
 		}
 	}
 }
