@@ -97,7 +97,7 @@ func TestAWalkOfOneLaneMayStartBeforeItsArray(t *testing.T) {
 		start:; %j = add %n, %shift; %wide = sext %j; %offset = mul %wide, 4:b64; %p = add %array, %offset; jump walk
 		walk:; %v = load.global.4 %p; %sum = add %sum, %v; %p = add %p, 4:b64; %n = sub %n, 1; %more = lts 0, %n; branch %more, walk, done
 		done:; store.global.4 %out, %sum; barrier; exit`
-	if !hasAccess(t, text, func(a *ssa.Address) bool { return a.Alone && a.Anchor.Scale == 4 }) {
+	if !hasAccess(t, text, func(a *ssa.Address) bool { return a.InSerialLoop && a.Anchor.Scale == 4 }) {
 		t.Fatal("the walk is not by index")
 	}
 	engines := newPair(t, text, row(32))

@@ -132,7 +132,7 @@ func (a *access) intoRange(index operand, key hullKey, h *hull) (host, place, co
 	}
 	if anchor.Kind == abi.Addresses {
 		anchor.Scale = key.align
-	} else if a.address.Alone && h.first >= 0 { // the subtraction would cost more than the rare negative index does
+	} else if a.address.InSerialLoop && h.first >= 0 { // the subtraction would cost more than the rare negative index does
 		anchor.Least, anchor.FromZero = 0, 1
 	}
 	n, ok := a.anchorNumbers[anchor]
@@ -140,15 +140,36 @@ func (a *access) intoRange(index operand, key hullKey, h *hull) (host, place, co
 		n, a.anchors = len(a.anchors), append(a.anchors, anchor)
 		a.anchorNumbers[anchor] = n
 	}
-	limits := a.offset(context(), long(int64(abi.RangeOffset(a.f.Kernel, a.f.Regions))+int64(n)*int64(unsafe.Sizeof(abi.Range{}))))
-	of := func(name string) field { return fieldOf[abi.Range](a.function, limits, name) }
-	if place, count = index, a.load(index.kind, of("Count").address); anchor.FromZero == 0 {
-		place = a.binary("sub", index, a.load(index.kind, of("Least").address))
+	limits := a.limitsOf(n, index.kind)
+	if place = index; anchor.FromZero == 0 {
+		place = a.binary("sub", index, limits.start)
 	}
 	if anchor.Kind == abi.Addresses { // rotating puts a misaligned address far out of range
-		return a.offset(a.getPointer(of("Host")), place), a.lanewise("fshr", place, place, long(int64(bits.TrailingZeros64(uint64(key.align))))), count
+		return a.offset(limits.host, place), a.lanewise("fshr", place, place, long(int64(bits.TrailingZeros64(uint64(key.align))))), limits.size
 	}
-	return a.offset(a.getPointer(of("Host")), a.with("mul", a.resize(place, i64), uint64(anchor.Scale))), place, count
+	return a.offset(limits.host, a.with("mul", a.resize(place, i64), uint64(anchor.Scale))), place, limits.size
+}
+
+// limitsOf loads the abi.Range of an anchor. A serial loop does that before it starts, because a CPU has room for only
+// so many loads that wait. Limits that are out of date only send an access the slow way.
+func (a *access) limitsOf(anchor int, index kind) bounds {
+	load := func() bounds {
+		at := a.offset(context(), long(int64(abi.RangeOffset(a.f.Kernel, a.f.Regions))+int64(anchor)*int64(unsafe.Sizeof(abi.Range{}))))
+		of := func(name string) field { return fieldOf[abi.Range](a.function, at, name) }
+		return bounds{a.load(index, of("Least").address), a.load(index, of("Count").address), a.getPointer(of("Host"))}
+	}
+	loop := a.v.Block.Loop
+	if !a.address.InSerialLoop {
+		return load()
+	}
+	key := [2]int{loop.Header.Index, anchor}
+	if _, ok := a.earlyLimits[key]; !ok {
+		here := a.out
+		a.out = &a.prologues[loop.Header.Idom.Index]
+		a.earlyLimits[key] = load()
+		a.out = here
+	}
+	return a.earlyLimits[key]
 }
 
 // locateIndexed returns the host address of index 0, and whether everything from there to the furthest lane may be touched.

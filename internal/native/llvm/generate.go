@@ -33,6 +33,8 @@ type generator struct {
 
 	hulls         map[hullKey]*hull
 	inLines       []*ssa.Value
+	prologues     []strings.Builder // by block: what it starts with
+	earlyLimits   map[[2]int]bounds // by loop header and anchor
 	anchors       []abi.Anchor
 	anchorNumbers map[abi.Anchor]int
 	spilled       map[*ssa.Value]bool
@@ -46,6 +48,7 @@ func Generate(f *ssa.Func, target Target) string {
 	m := &module{Target: target, plan: f.Plan, declared: map[string]bool{}, helpers: map[string]string{}, byKey: map[string]string{}}
 	g := &generator{
 		function: newFunction(m), suspender: newSuspender(f), f: f, asScalar: findScalarUses(f), inLines: findInLine(f),
+		prologues: make([]strings.Builder, len(f.Blocks)), earlyLimits: map[[2]int]bounds{},
 		defined: map[*ssa.Value]operand{}, results: map[*ssa.Value][]operand{}, atHand: map[*ssa.Value]operand{},
 		incoming: map[*ssa.Value][]string{}, spilled: findSpills(f), frame: newFrame(), anchorNumbers: map[abi.Anchor]int{},
 	}
@@ -70,6 +73,7 @@ func Generate(f *ssa.Func, target Target) string {
 		for _, phi := range b.Phis {
 			g.do("%s = phi %s %s", phiName(phi), g.phiKind(phi), strings.Join(g.incoming[phi], ", "))
 		}
+		g.out.WriteString(g.prologues[i].String())
 		g.out.WriteString(bodies[i].String())
 	}
 	g.do("}")

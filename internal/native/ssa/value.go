@@ -137,16 +137,16 @@ type Address struct {
 	Origin int // numbers the pointer that it seems to be an offset from
 	Region int // which of the kernel's cached regions to try
 
-	Aligned   bool     // its terms add only multiples of its alignment
-	Bounded   bool     // whatever its terms are, each lane is inside static shared memory
-	Alone     bool     // one lane runs it at a time
-	Irregular bool     // it depends on what lanes have loaded, so they are seldom neighbours
-	Ahead     *Value   // a scalar B64, if any: what lies this many bytes on will soon be loaded
-	Walk      int64    // if not zero, each lane will next be this many bytes on
-	Leads     bool     // one lane alone loads one word after another
-	Indexes   []Anchor // the arrays that those words are indexes into
-	Copied    bool     // its values only go from a load to a store, and have the elements lane after lane
-	Streams   bool     // it stores what the kernel will not load
+	Aligned      bool     // its terms add only multiples of its alignment
+	Bounded      bool     // whatever its terms are, each lane is inside static shared memory
+	InSerialLoop bool     // one lane at a time runs a loop round it
+	Irregular    bool     // it depends on what lanes have loaded, so they are seldom neighbours
+	Ahead        *Value   // a scalar B64, if any: what lies this many bytes on will soon be loaded
+	Walk         int64    // if not zero, each lane will next be this many bytes on
+	Leads        bool     // one lane alone loads one word after another
+	Indexes      []Anchor // the arrays that those words are indexes into
+	Copied       bool     // its values only go from a load to a store, and have the elements lane after lane
+	Streams      bool     // it stores what the kernel will not load
 }
 
 // IsConditional reports whether the access is one of two ways to do the same.

@@ -40,7 +40,7 @@ func markWalks(f *ssa.Func) {
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
 			if v.Address != nil && b.Only != nil {
-				v.Address.Alone = true
+				v.Address.InSerialLoop = !b.Loop.IsOverLanes()
 				if v.Op == ir.Load && smallStep(f, v) > 0 {
 					v.Address.Leads, v.Address.Ahead = v.Instr.Mem.Size == 4, f.Const(ir.B64, streamAhead)
 				}
