@@ -1,12 +1,14 @@
 package native
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/heddle-gpu/heddle/internal/enginetest"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 	"github.com/heddle-gpu/heddle/internal/native/vector"
 	"github.com/heddle-gpu/heddle/internal/simt"
@@ -154,5 +156,25 @@ func TestRowsOverlapThoughIdleLanesAreWild(t *testing.T) {
 	}
 	if fault := sameEnd(t, text+"jump end; end:; barrier; exit", 1, simt.Dim3{X: 16, Y: 2, Z: 1}, origin, origin+4, 1<<64-1<<50); fault != nil {
 		t.Error(fault)
+	}
+}
+
+func TestAnEndlessWalkOfOneLaneFaults(t *testing.T) {
+	const text = `func "k" params=8; b0:; %array = load.param.8 0; %tx = special.threadx; %own = zext %tx; %own = mul %own, 4:b64
+		%own = add %array, %own; %n = load.global.4 %own; %j = and %n, 7; %any = ne %j, 0; branch %any, start, done
+		start:; %wide = sext %j; %offset = mul %wide, 4:b64; %p = add %array, %offset; jump walk
+		walk:; %v = load.global.4 %p; %p = add %p, 4:b64; %v = or %v, 8; %more = ne %v, %j; branch %more, walk, done; done:; exit`
+	f := vector.Vectorise(kernelOf(t, strings.ReplaceAll(text, ";", "\n")), row(32))
+	for _, b := range f.Blocks {
+		if slices.ContainsFunc(b.Values, func(v *ssa.Value) bool { return v.Op == ssa.Checkpoint }) {
+			t.Fatal("the walk has a checkpoint of its own")
+		}
+	}
+	engines := newPair(t, text, row(32))
+	c := &enginetest.Case{Func: engines.program.kernel, Grid: row(1), Block: row(32), Buffers: []enginetest.Buffer{{Address: origin, Data: engines.memory}}}
+	c.AddParam(8, origin)
+	var fault *simt.Fault
+	if _, err := enginetest.Run(engines.program, c); !errors.As(err, &fault) || fault.Address != origin+pairBytes {
+		t.Errorf("got %v", err)
 	}
 }

@@ -203,6 +203,11 @@ func (a *access) byLayout(also *operand, fast func(starts []operand) []operand) 
 	quick, slow := func() []operand { return fast(starts) }, func() []operand { return a.throughHelper(hopeful) }
 	if a.address.Indexed != nil {
 		slow = a.byIndex
+	} else if a.address.InSerialLoop { // which may have no other checkpoint
+		slow = func() []operand {
+			defer a.checkpoint(a.v)
+			return a.throughHelper(hopeful)
+		}
 	}
 	if a.op == ir.Load && !a.v.Varying && !a.asScalar[a.v] && a.size >= 4 && ok.name != "-1" {
 		return a.eitherBroadcast(ok, quick, slow)

@@ -49,6 +49,27 @@ func countElements(f *ssa.Func) {
 	f.Simplify()
 }
 
+// dropCheckpoints serves the serial loops that go along an array. They must leave it in the end, and so fail a test.
+func dropCheckpoints(f *ssa.Func) {
+	for _, b := range f.Blocks {
+		if b.Loop != nil && slices.ContainsFunc(b.Loop.Header.Values, goesAlong) {
+			b.Values = slices.DeleteFunc(b.Values, func(v *ssa.Value) bool { return v.Op == ssa.Checkpoint })
+		}
+	}
+}
+
+func goesAlong(v *ssa.Value) bool {
+	if v.Op != ir.Load || !v.Address.InSerialLoop || len(v.Address.Starts) != 1 {
+		return false
+	}
+	counter := v.Address.Starts[0]
+	if counter.Op != ssa.Phi || counter.Block != v.Block || counter.Type != ir.B64 || len(counter.Args) != 2 {
+		return false
+	}
+	step := ssa.StepOf(counter)
+	return step != nil && step.Op == ssa.Const && step.Aux-1 < maxElement
+}
+
 // takeApart finds the array, if there is one, the term and the constant that a pointer is the sum of.
 func takeApart(pointer *ssa.Value) (*ssa.Value, ssa.Term, uint64) {
 	var array *ssa.Value

@@ -33,6 +33,7 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	findCopies(f)
 	findRows(f)
 	findAnchors(f)
+	dropCheckpoints(f)
 	canonicaliseNaNs(f)
 	planProducts(f)
 	return f
