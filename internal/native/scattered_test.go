@@ -178,3 +178,15 @@ func TestAnEndlessWalkOfOneLaneFaults(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestARowOfAtomicAdditionsCarriesNothingBetweenWords(t *testing.T) {
+	for _, combine := range []string{"add", "fadd", "faddflush"} {
+		engines := newPair(t, `func "k" params=8; b0:; %array = load.param.8 0; %tx = special.threadx; %own = zext %tx; %own = mul %own, 4:b64
+			%p = add %array, %own; %v = load.global.4 %p, offset=1024; atomic.`+combine+".global.4 %p, %v; exit", row(48))
+		for _, shift := range []uint64{0, 4} {
+			if fault := engines.sameEnd(3, origin+shift); fault != nil {
+				t.Error(fault)
+			}
+		}
+	}
+}

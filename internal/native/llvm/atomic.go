@@ -33,10 +33,34 @@ func (w *function) locked(m memoryOp, p operand, operands []operand) operand {
 	case readModifyWrites[m.combine] != "":
 		return w.define(k, "atomicrmw %s %s, %s seq_cst", readModifyWrites[m.combine], p, operands[0])
 	}
+	return w.replace(k, p, func(old operand) operand { return w.combine(m.combine, old, operands) })
+}
+
+// replace atomically puts what change makes of the word at p in its place, and returns what it held.
+func (w *function) replace(k kind, p operand, change func(old operand) operand) operand {
 	return w.repeat([]operand{w.loadAs("volatile", k, p)}, func(guess []operand) ([]operand, operand) {
-		old := w.compareSwap(p, guess[0], w.combine(m.combine, guess[0], operands))
+		old := w.compareSwap(p, guess[0], change(guess[0]))
 		return []operand{old}, w.compare("icmp ne", old, guess[0])
 	})[0]
+}
+
+// mayPair reports whether an atomic adds a row of words to another, as a block does to the totals of all.
+func (m mover) mayPair() bool {
+	c := m.memoryOp.combine
+	adds := c == ir.CombineAdd || c == ir.CombineFAdd || c == ir.CombineFAddFlush
+	return m.op == ir.Atomic && adds && m.space < ir.Shared && !m.returns && m.size == 4 && m.isRow() && m.size%m.scale == 0
+}
+
+// inPairs does such a piece with half as many locked instructions.
+func (m mover) inPairs(first operand) {
+	amounts, p := m.collect(first), m.place(first)
+	for lane := 0; lane < piece; lane += 2 {
+		pair := m.permute(amounts, 2, func(i int) int { return lane + i })
+		m.replace(scalar(i64), m.offset(p, long(4*int64(lane))), func(old operand) operand {
+			sums := m.function.combine(m.memoryOp.combine, m.define(pair.kind, "bitcast %s to %s", old, pair.kind), []operand{pair})
+			return m.define(old.kind, "bitcast %s to i64", sums)
+		})
+	}
 }
 
 // takeTickets does the additions of all active lanes to the word at the base as one, and gives each what it would have found.

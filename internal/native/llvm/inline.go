@@ -13,7 +13,7 @@ import (
 // Taking indexes straight from their registers is nearly twice as quick as a helper that is given them in memory.
 
 // maxInLine is how many scattered accesses are worth the time that it takes to compile each lane of them.
-const maxInLine = 12
+const maxInLine = 32
 
 // findInLine picks those accesses, from the innermost loops first.
 func findInLine(f *ssa.Func) []*ssa.Value {

@@ -74,6 +74,8 @@ func (m mover) all() {
 		apart := func() { m.apart(first, func(i int) operand { return m.place(m.with("add", first, uint64(i))) }) }
 		if m.mayAdjoin() && !wholly {
 			m.ifElse(m.adjoins(piece, first), unknown, func() { m.adjoining(first) }, apart)
+		} else if m.mayPair() {
+			m.ifElse(m.binary("and", m.adjoins(piece, first), m.isAligned(m.toInteger(m.place(first)), 8)), unknown, func() { m.inPairs(first) }, apart)
 		} else {
 			apart()
 		}
@@ -83,17 +85,23 @@ func (m mover) all() {
 
 // prefetchToLock overlaps the cache misses of locked instructions, each of which waits for the one before.
 func (m mover) prefetchToLock() {
-	switch layout := m.address.Layout; {
-	case layout == nil:
+	switch {
+	case m.address.Layout == nil:
 		m.eachLane(m.mask, nil, func(lane operand, _ []operand) []operand {
 			m.prefetchLine(m.place(lane), toWrite)
 			return nil
 		})
-	case layout.Groups == 1 && int64(layout.Offset[1]) == m.size: // and the next warps are likely to go on from there
+	case m.isRow(): // and the next warps are likely to go on from there
 		for offset := int64(0); offset < 3*simt.WarpSize*m.size; offset += vector.CacheLine {
 			m.prefetchLine(m.offset(m.place(long(0)), long(offset)), toWrite)
 		}
 	}
+}
+
+// isRow reports whether the lanes seem to be one after another.
+func (m mover) isRow() bool {
+	layout := m.address.Layout
+	return layout != nil && layout.Groups == 1 && int64(layout.Offset[1]) == m.size
 }
 
 func (w *function) eachPiece(body func(first operand)) {
