@@ -135,29 +135,6 @@ func (a *access) write() []operand {
 	return a.byIndex()
 }
 
-// byIndex does an access of scattered lanes.
-func (a *access) byIndex() []operand {
-	x := a.address.Indexed
-	if x == nil {
-		return a.throughHelper(true)
-	}
-	index := a.vector(x.Index)
-	host, inside := a.locateIndexed(index)
-	return a.either(a.binary("and", inside, a.use(x.Guard)), likely, func() []operand {
-		lanes := places{host, index, int64(x.Scale)}
-		apart := func() []operand {
-			return a.through(scattered{memoryOp: a.memoryOp, address: a.address, mask: a.mask}, func(s scattered) { s.unchecked(lanes) })
-		}
-		if other := secondPlace(a.f, x); a.op == ir.Load && other != 0 {
-			return a.atTwoPlaces(lanes, other)
-		}
-		if !slices.Contains(a.inLines, a.v) {
-			return apart()
-		}
-		return a.either(a.suitsInLine(), unknown, func() []operand { return a.inLine(lanes) }, apart)
-	}, func() []operand { return a.throughHelper(true) })
-}
-
 // onceForAllLanes returns a way to do a write to one address with one instruction, if there is one.
 func (a *access) onceForAllLanes() func(p operand) {
 	switch {

@@ -10,9 +10,31 @@ import (
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
-// Taking indexes straight from their registers is nearly twice as quick as a helper that is given them in memory.
+// byIndex does an access of scattered lanes.
+func (a *access) byIndex() []operand {
+	x := a.address.Indexed
+	if x == nil {
+		return a.throughHelper(true)
+	}
+	index := a.vector(x.Index)
+	host, inside := a.locateIndexed(index)
+	return a.either(a.binary("and", inside, a.use(x.Guard)), likely, func() []operand {
+		lanes := places{host, index, int64(x.Scale)}
+		apart := func() []operand {
+			return a.through(scattered{memoryOp: a.memoryOp, address: a.address, mask: a.mask}, func(s scattered) { s.unchecked(lanes) })
+		}
+		if other := secondPlace(a.f, x); a.op == ir.Load && other != 0 {
+			return a.atTwoPlaces(lanes, other)
+		}
+		if !slices.Contains(a.inLines, a.v) {
+			return apart()
+		}
+		return a.either(a.suitsInLine(), unknown, func() []operand { return a.inLine(lanes) }, apart)
+	}, func() []operand { return a.throughHelper(true) })
+}
 
-// maxInLine is how many scattered accesses are worth the time that it takes to compile each lane of them.
+// maxInLine is how many scattered accesses are worth the time that it takes to compile each lane of them. Taking indexes
+// straight from their registers is nearly twice as quick as a helper that is given them in memory.
 const maxInLine = 32
 
 // findInLine picks those accesses, from the innermost loops first.
