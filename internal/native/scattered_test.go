@@ -190,3 +190,15 @@ func TestARowOfAtomicAdditionsCarriesNothingBetweenWords(t *testing.T) {
 		}
 	}
 }
+
+// One offset is taken as an index by the load of a byte, and guessed to be a stride by the load of a word.
+func TestARowMeetsLoadsThatSeeOneOffsetInTwoWays(t *testing.T) {
+	const text = `func "k" params=24; b0:; %a = load.param.8 0; %b = load.param.8 8; %n = load.param.4 16; %tx = special.threadx
+		%wide = zext %tx; %up = mul %wide, 64:b64; %down = sub 1984:b64, %up; %p = add %a, %down
+		%i = mul %tx, %n; %i = add %i, 100; %far = sext %i; %q = add %b, %far
+		store.global.4 %p, %tx; %x = load.global.1 %q; %y = load.global.4 %q, offset=8; store.global.4 %p, %x, offset=4
+		%out = symbol.0; %out = add %out, %up; store.global.4 %out, %y, offset=4096; exit`
+	if fault := sameEnd(t, text, 1, row(32), origin+31*4+108, origin, 4); fault != nil {
+		t.Error(fault)
+	}
+}

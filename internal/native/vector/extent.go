@@ -27,7 +27,7 @@ func parallel(a, b *ssa.Address) bool {
 	if x, y := a.Indexed, b.Indexed; a.Layout == nil && b.Layout == nil && x != nil && y != nil {
 		return a.Base == b.Base && x.Index == y.Index && x.Scale == y.Scale
 	}
-	return a.Base == b.Base && slices.Equal(a.Terms, b.Terms)
+	return a.Base == b.Base && slices.Equal(a.Terms, b.Terms) && (a.Layout == nil) == (b.Layout == nil)
 }
 
 // bounding returns the scalars that an address's extent is worked out from, or nil if it has none.
