@@ -100,6 +100,16 @@ func TestMergedAccessesFaultInTheProgramsOrder(t *testing.T) {
 	}
 }
 
+func TestARowFaultsWhereItsPointerIsFirstUsed(t *testing.T) {
+	text := "%tx = special.threadx; %wide = zext %tx; %p = mul %wide, 64:b64; store.global.4 %p, %tx; "
+	for _, offset := range []int{4, 8} {
+		text += fmt.Sprintf("%%v = load.global.4 %%p, offset=%d; store.global.4 %%p, %%v, offset=%[1]d; ", offset)
+	}
+	if sameEnd(t, text+"exit", 1, row(32)) == nil {
+		t.Error("a null pointer was allowed")
+	}
+}
+
 // The arithmetic of a bounds test must not wrap round into the region.
 func TestAddressesHalfTheSpaceAwayFault(t *testing.T) {
 	const start = `func "k" params=8; b0:; %array = load.param.8 0; %tx = special.threadx; %bx = special.blockx; `

@@ -123,6 +123,9 @@ func (w window) takes(v *ssa.Value, passesConflict bool) bool {
 	if slices.Contains(w.offsets(ir.Store), offset) {
 		return size >= 4 // a narrower load would have to cut what was stored
 	}
+	if isStore(first) && !isStore(v) {
+		return false // a bad pointer would fault there, and not on the line that first uses it
+	}
 	own := w.offsets(v.Op)
 	return !passesConflict || len(own) == 0 || len(own)%mergedElements(size) != 0 || slices.Contains(own, offset)
 }
