@@ -53,7 +53,7 @@ func (m mover) mayPair() bool {
 
 // inPairs does such a piece with half as many locked instructions.
 func (m mover) inPairs(first operand) {
-	amounts, p := m.collect(first), m.place(first)
+	amounts, p := m.collect(first, 1), m.place(first)
 	for lane := 0; lane < piece; lane += 2 {
 		pair := m.permute(amounts, 2, func(i int) int { return lane + i })
 		m.replace(scalar(i64), m.offset(p, long(4*int64(lane))), func(old operand) operand {

@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/vector"
@@ -181,20 +182,16 @@ func (m mover) adjoining(first operand) {
 	case m.op == ir.Load:
 		m.deal(first, m.loadAs(m.qualifier(), kind{m.element(), piece * m.elements}, p))
 	case m.space == ir.Shared && m.mask.name != "-1":
-		m.blendInto(m.collect(first), p, m.binary("lshr", m.mask, m.resize(first, i32)), m.elements)
+		m.blendInto(m.collect(first, m.elements), p, m.binary("lshr", m.mask, m.resize(first, i32)), m.elements)
 	default:
-		m.storeAs(m.qualifier(), m.collect(first), p)
+		m.storeAs(m.qualifier(), m.collect(first, m.elements), p)
 	}
 }
 
 // apart moves a piece one lane at a time.
 func (s scattered) apart(first operand, find func(i int) operand) {
 	if s.op == ir.Load {
-		parts := make([]operand, piece)
-		for i := range parts {
-			parts[i] = s.loadAs(s.qualifier(), kind{s.element(), s.elements}, find(i))
-		}
-		s.deal(first, s.concatenate(parts))
+		s.deal(first, s.loadPadded(find))
 		return
 	}
 	// An index that was loaded after a store would wait to learn where that store goes.
@@ -203,9 +200,9 @@ func (s scattered) apart(first operand, find func(i int) operand) {
 		places[i] = find(i)
 	}
 	if s.op == ir.Store && s.elements > 1 {
-		all := s.collect(first)
+		all := s.collect(first, s.padded())
 		for i := range piece {
-			s.storeAs(s.qualifier(), s.permute(all, s.elements, func(element int) int { return i*s.elements + element }), places[i])
+			s.storeAs(s.qualifier(), s.permute(all, s.elements, func(element int) int { return i*s.padded() + element }), places[i])
 		}
 		return
 	}
@@ -214,19 +211,40 @@ func (s scattered) apart(first operand, find func(i int) operand) {
 	}
 }
 
+// padded is how many elements a lane takes in a register. Fours transpose far more quickly than threes.
+func (m memoryOp) padded() int { return 1 << bits.Len(uint(m.elements-1)) }
+
+func (s scattered) loadPadded(find func(i int) operand) operand {
+	if fillsWord(uint(8*s.size), s.padded()) {
+		words := undefined(kind{i32, piece})
+		for i := range piece {
+			words = s.insert(words, s.resize(s.loadAs(s.qualifier(), scalar(integer(8*uint(s.width()))), find(i)), i32), i)
+		}
+		return s.reinterpret(words, s.element())
+	}
+	parts := make([]operand, piece)
+	for i := range parts {
+		own := s.loadAs(s.qualifier(), kind{s.element(), s.elements}, find(i))
+		parts[i] = s.permute(own, s.padded(), func(element int) int { return element })
+	}
+	return s.concatenate(parts)
+}
+
 // deal puts the elements that a piece has loaded in their scratch vectors.
 func (s scattered) deal(first, loaded operand) {
-	for i, part := range s.deinterleave(loaded, piece, s.elements) {
+	for i, part := range s.deinterleave(loaded, piece, loaded.kind.lanes/piece)[:s.elements] {
 		// Volatile keeps LLVM from storing halves, for which the load of the whole would have to wait.
 		s.storeAs("volatile", s.resize(part, s.register()), s.atLane(s.data(i), s.register(), first))
 	}
 }
 
-// collect takes the elements that a piece is to store from their scratch vectors.
-func (s scattered) collect(first operand) operand {
-	parts := make([]operand, s.elements)
+// collect takes the elements that a piece is to store from their scratch vectors, with room for n in each lane.
+func (s scattered) collect(first operand, n int) operand {
+	parts := make([]operand, n)
 	for i := range parts {
-		if value := s.uniform[i]; value.name != "" {
+		if i >= s.elements {
+			parts[i] = constant(kind{s.register(), piece}, 0)
+		} else if value := s.uniform[i]; value.name != "" {
 			parts[i] = s.permute(s.splat(value), piece, func(int) int { return 0 })
 		} else {
 			parts[i] = s.load(kind{s.register(), piece}, s.atLane(s.data(i), s.register(), first))
