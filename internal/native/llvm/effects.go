@@ -12,10 +12,9 @@ func (g *generator) perform(v *ssa.Value) {
 	case ssa.Copy:
 		g.record(v, g.use(v.Args[0]))
 	case ssa.Put:
-		value := g.use(v.Args[0])
-		g.store(value, g.atLane(g.slotNumbered(int(v.Aux), perLane(value.kind.element)), value.kind.element, g.use(v.Args[1])))
+		g.store(g.use(v.Args[0]), g.atLane(g.slot(v), integerOf(v.Type), g.use(v.Args[1])))
 	case ssa.Gathered:
-		g.record(v, g.load(g.kindOf(v), g.slot(v)))
+		g.record(v, g.load(g.kindOf(v), g.slot(v.Args[0])))
 	case ssa.Result:
 		g.record(v, g.results[v.Args[0]][v.Aux])
 	case ir.Load, ir.Store, ir.Atomic:

@@ -222,11 +222,7 @@ func (g *generator) record(v *ssa.Value, o operand) {
 }
 
 func (g *generator) slot(v *ssa.Value) operand {
-	return g.slotNumbered(cmp.Or(v.Home, v).ID, g.kindOf(v))
-}
-
-func (g *generator) slotNumbered(id int, k kind) operand {
-	return g.offset(g.warp, long(g.frame.offsetOf(id, k)))
+	return g.offset(g.warp, long(g.frame.offsetOf(cmp.Or(v.Home, v).ID, g.kindOf(v))))
 }
 
 func (g *generator) keep(v *ssa.Value, o operand) operand {

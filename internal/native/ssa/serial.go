@@ -48,11 +48,10 @@ func (s *serialiser) pick(v *Value) *Value {
 // gather returns, after the stretch, what a value was as each lane left it.
 func (s *serialiser) gather(v *Value) *Value {
 	s.block = s.tail
-	put := s.add(Put, ir.Void, s.toWord(v), s.lane)
+	word := s.toWord(v)
+	put := s.add(Put, word.Type, word, s.lane)
 	s.block = s.after
-	whole := s.add(Gathered, put.Args[0].Type)
-	put.Aux = uint64(whole.ID)
-	return s.fromWord(v.Type, whole)
+	return s.fromWord(v.Type, s.add(Gathered, put.Type, put))
 }
 
 // toWord and fromWord let a predicate pass through memory.

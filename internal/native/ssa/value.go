@@ -37,8 +37,8 @@ const (
 	Left       // the lanes of this warp that have been handed over
 	Checkpoint // returns to the host if the launch was stopped
 	OnlyLanes  // its operand is the one lane that runs the blocks whose Only it is
-	Put        // (value, lane): sets one lane of the Gathered whose ID is Aux
-	Gathered   // a vector that was set a lane at a time
+	Put        // (value, lane): sets one lane of a vector in memory
+	Gathered   // (a Put): that vector, once every lane has run
 	Turn       // lets the block's other warps catch up
 	InOrder    // waits while an earlier warp is behind because of a Turn
 )

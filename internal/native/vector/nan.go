@@ -83,8 +83,10 @@ func onlyKeepsPayload(v *ssa.Value) bool {
 // carried returns the operands that v may pass on unchanged.
 func carried(v *ssa.Value) []*ssa.Value {
 	switch v.Op {
-	case ssa.Phi, ssa.Copy:
+	case ssa.Phi, ssa.Copy, ssa.Gathered:
 		return v.Args
+	case ssa.Put:
+		return v.Args[:1]
 	case ir.Select:
 		return v.Args[1:]
 	}
