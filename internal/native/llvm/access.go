@@ -214,7 +214,15 @@ func (w *function) eitherBroadcast(cond operand, ifTrue, ifFalse func() []operan
 
 // throughHelper calls a helper that works out each lane's exact address. If hopeful, it tests them together first.
 func (a *access) throughHelper(hopeful bool) []operand {
-	s := scattered{memoryOp: a.memoryOp, address: a.address, region: a.region(), mask: a.mask}
+	body := scattered.laneByLane
+	if hopeful {
+		body = scattered.hopefully
+	}
+	return a.through(scattered{memoryOp: a.memoryOp, address: a.address, mask: a.mask}, func(s scattered) { a.callExact(s, body) })
+}
+
+func (a *access) callExact(s scattered, body func(scattered)) {
+	s.region = a.region()
 	s.base = a.with("add", a.use(a.address.Base), uint64(a.address.Offset))
 	for _, at := range a.address.Merged {
 		s.sites = append(s.sites, siteOf(at))
@@ -230,11 +238,7 @@ func (a *access) throughHelper(hopeful bool) []operand {
 		}
 	}
 	a.noteRunning()
-	body := scattered.laneByLane
-	if hopeful {
-		body = scattered.hopefully
-	}
-	return a.through(s, func(s scattered) { s.call(body) })
+	s.call(body)
 }
 
 // atOffsets calls a helper for an allowed access by all lanes, given the host address of each group.

@@ -18,19 +18,19 @@ func (a *access) byIndex() []operand {
 	}
 	index := a.vector(x.Index)
 	host, inside := a.locateIndexed(index)
-	return a.either(a.binary("and", inside, a.use(x.Guard)), likely, func() []operand {
-		lanes := places{host, index, int64(x.Scale)}
-		apart := func() []operand {
-			return a.through(scattered{memoryOp: a.memoryOp, address: a.address, mask: a.mask}, func(s scattered) { s.unchecked(lanes) })
-		}
-		if other := secondPlace(a.f, x); a.op == ir.Load && other != 0 {
-			return a.atTwoPlaces(lanes, other)
-		}
-		if !slices.Contains(a.inLines, a.v) {
-			return apart()
-		}
-		return a.either(a.suitsInLine(), unknown, func() []operand { return a.inLine(lanes) }, apart)
-	}, func() []operand { return a.throughHelper(true) })
+	lanes, ok := places{host, index, int64(x.Scale)}, a.binary("and", inside, a.use(x.Guard))
+	if other := secondPlace(a.f, x); a.op == ir.Load && other != 0 {
+		return a.either(ok, likely, func() []operand { return a.atTwoPlaces(lanes, other) }, func() []operand { return a.throughHelper(true) })
+	}
+	apart := func() []operand {
+		return a.through(scattered{memoryOp: a.memoryOp, address: a.address, mask: a.mask}, func(s scattered) {
+			a.ifElse(ok, likely, func() { s.unchecked(lanes) }, func() { a.callExact(s, scattered.hopefully) })
+		})
+	}
+	if !slices.Contains(a.inLines, a.v) {
+		return apart()
+	}
+	return a.either(a.binary("and", ok, a.suitsInLine()), usually, func() []operand { return a.inLine(lanes) }, apart)
 }
 
 // maxInLine is how many scattered accesses are worth the time that it takes to compile each lane of them. Taking indexes

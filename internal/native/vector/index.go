@@ -36,6 +36,25 @@ func (s *scalariser) planIndex(v *ssa.Value, a *ssa.Address) *ssa.Indexed {
 	return x
 }
 
+// maxIndexed is how many such tests are worth their time to compile. A kernel with more keeps those in its loops.
+const maxIndexed = 64
+
+func limitIndexed(f *ssa.Func) {
+	var all []*ssa.Value
+	for _, b := range f.Blocks {
+		for _, v := range b.Values {
+			if v.Address != nil && v.Address.Indexed != nil && !v.Address.Bounded {
+				all = append(all, v)
+			}
+		}
+	}
+	for _, v := range all {
+		if len(all) > maxIndexed && v.Block.Loop == nil {
+			v.Address.Indexed = nil
+		}
+	}
+}
+
 // MaxScale is the largest element that is indexed in 32-bit lanes.
 const MaxScale = 1 << 20
 

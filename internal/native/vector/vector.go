@@ -27,6 +27,7 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	f := facts.f
 	bringTogether(f)
 	mergeAccesses(f)
+	limitIndexed(f)
 	markWalks(f)
 	markStreams(f)
 	linearise(f, newSchedule(facts.divergence), exits)
