@@ -160,3 +160,24 @@ func TestZeroParametersChangeNoResult(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestStripsOfAnyLengthTakeTurns(t *testing.T) {
+	const text = `func "k" params=16; b0:; %array = load.param.8 0; %n = load.param.4 8; %tx = special.threadx; %bx = special.blockx
+		%width = special.blockdimx; %blocks = special.griddimx; %i = mul %bx, %width; %i = add %i, %tx; %step = mul %width, %blocks
+		%sum = mul %i, 77; %more = lts %i, %n; branch %more, leap, end
+		leap:; %wide = sext %i; %p = add %array, %wide; %v = load.global.1 %p; %sum = add %sum, %v; store.global.1 %p, %sum
+		%i = add %i, %step; %more = lts %i, %n; branch %more, leap, end; end:; exit`
+	for _, width := range []uint32{7, 64, 1023} {
+		engines := newPair(t, text, row(width))
+		if needs := engines.program.needs; needs.Strips == 0 || needs.Sites == 0 {
+			t.Fatalf("blocks of %d need %+v", width, needs)
+		}
+		for _, blocks := range []uint32{1, 5, 130, 1100} {
+			for _, n := range []uint64{5, 4097, pairBytes, pairBytes + 1} {
+				if fault := engines.sameEnd(blocks, origin, n); (fault != nil) != (n > pairBytes) {
+					t.Errorf("%d blocks of %d on %d bytes: got %v", blocks, width, n, fault)
+				}
+			}
+		}
+	}
+}

@@ -36,13 +36,18 @@ func newPair(t *testing.T, text string, shape simt.Dim3) pair {
 	return pair{t, compileFor(t, f, shape), shape, memory}
 }
 
-// sameEnd checks that both engines leave the same memory, or else the same fault at the same operation.
-func (p pair) sameEnd(blocks uint32, params ...uint64) (fault error) {
-	p.Helper()
+func (p pair) launch(blocks uint32, params ...uint64) *enginetest.Case {
 	c := &enginetest.Case{Func: p.program.kernel, Grid: row(blocks), Block: p.shape, Buffers: []enginetest.Buffer{{Address: origin, Data: p.memory}}}
 	for _, bits := range params {
 		c.AddParam(8, bits)
 	}
+	return c
+}
+
+// sameEnd checks that both engines leave the same memory, or else the same fault at the same operation.
+func (p pair) sameEnd(blocks uint32, params ...uint64) (fault error) {
+	p.Helper()
+	c := p.launch(blocks, params...)
 	want, fault := enginetest.Run(interp.New(c.Func), c)
 	got, err := enginetest.Run(p.program, c)
 	if err == nil && fault == nil {
@@ -117,7 +122,7 @@ func TestAddressesHalfTheSpaceAwayFault(t *testing.T) {
 		body  string
 		array uint64
 	}{
-		"scattered": {"%i = reverse %tx; %wide = zext %i; %p = add %array, %wide; store.global.1 %p, 1", 1 << 63},
+		"scattered": {"%i = add %tx, %bx; %i = reverse %i; %wide = zext %i; %p = add %array, %wide; store.global.1 %p, 1", 1 << 63},
 		"merged": {`%i = xor %tx, %bx; %wide = zext %i; %odd = and %wide, 1:b64; %far = mul %odd, 4:b64; %p = add %array, %far
 			store.global.4 %p, 1; store.global.4 %p, 1, offset=4; store.global.4 %p, 1, offset=8; store.global.4 %p, 1, offset=12`, 1<<63 - 8},
 		"anchored": {fmt.Sprintf(`%%wide = zext %%bx; %%p = add %%array, %%wide; store.global.1 %%p, 1

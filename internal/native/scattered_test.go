@@ -70,7 +70,7 @@ func TestRowsAreRightWhetherOrNotTheirArraysOverlap(t *testing.T) {
 // The quick test of scattered lanes supposes that their indexes are small and positive, even in lanes that are idle.
 func TestScatteredLanesAreRightWhereverTheirIndexesLie(t *testing.T) {
 	const start = `func "k" params=24; b0:; %array = load.param.8 0; %shift = load.param.4 8; %lanes = load.param.4 16; %tx = special.threadx
-		%i = reverse %tx; %i = shru %i, 26; %i = add %i, %shift; %bit = shru %lanes, %tx; %bit = and %bit, 1; %on = ne %bit, 0
+		%bx = special.blockx; %i = add %tx, %bx; %i = reverse %i; %i = shru %i, 26; %i = add %i, %shift; %bit = shru %lanes, %tx; %bit = and %bit, 1; %on = ne %bit, 0
 		%i = select %on, %i, IDLE; %i = add %i, 3; %wide = EXTEND %i; %offset = mul %wide, 4:b64; %p = add %array, %offset
 		%own = zext %tx; %own = mul %own, 4:b64; %out = symbol.0; %out = add %out, %own; branch %on, go, end; go:; `
 	for _, form := range [][3]string{
@@ -171,10 +171,8 @@ func TestAnEndlessWalkOfOneLaneFaults(t *testing.T) {
 		}
 	}
 	engines := newPair(t, text, row(32))
-	c := &enginetest.Case{Func: engines.program.kernel, Grid: row(1), Block: row(32), Buffers: []enginetest.Buffer{{Address: origin, Data: engines.memory}}}
-	c.AddParam(8, origin)
 	var fault *simt.Fault
-	if _, err := enginetest.Run(engines.program, c); !errors.As(err, &fault) || fault.Address != origin+pairBytes {
+	if _, err := enginetest.Run(engines.program, engines.launch(1, origin)); !errors.As(err, &fault) || fault.Address != origin+pairBytes {
 		t.Errorf("got %v", err)
 	}
 }

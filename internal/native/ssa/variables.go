@@ -83,7 +83,7 @@ func (p promoter) end(b *Block, x Variable) *Value {
 
 func (p promoter) start(b *Block, x Variable) *Value {
 	here, info := place{b.Index, x}, &p.variables[x]
-	if b.Idom == nil {
+	if b.Idom == nil || !info.maySetBefore(b) {
 		return info.initial
 	}
 	if p.atStart[here] == nil && (len(b.Preds) == 1 || !info.setOnTheWayTo(b)) {
@@ -110,4 +110,13 @@ func (x *variable) setOnTheWayTo(b *Block) bool {
 	}
 	i, _ := slices.BinarySearch(x.setIn, b.Idom.Index+1)
 	return i < len(x.setIn) && x.setIn[i] <= last
+}
+
+// maySetBefore saves each of a long function's many variables a walk back to its entry.
+func (x *variable) maySetBefore(b *Block) bool {
+	last := b.Index - 1
+	for loop := b.Loop; loop != nil; loop = loop.Parent {
+		last = loop.Latch.Index
+	}
+	return len(x.setIn) > 0 && x.setIn[0] <= last
 }
