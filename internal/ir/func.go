@@ -59,6 +59,9 @@ type Block struct {
 // Terminator returns the last operation of b.
 func (b *Block) Terminator() *Instr { return &b.Instrs[len(b.Instrs)-1] }
 
+// Yields reports whether b ends a turn of a loop that waits for other threads.
+func (b *Block) Yields() bool { return b.contains(func(in *Instr) bool { return in.Op == Yield }) }
+
 // Point is a place in a Func: just before one operation.
 type Point struct{ Block, Instr int32 }
 

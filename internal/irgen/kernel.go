@@ -57,14 +57,10 @@ type generator struct {
 // kind of statement that made it.
 func Kernel(seed uint64) *enginetest.Case {
 	g := generate(seed, true)
-	if g.lockstep && slices.ContainsFunc(g.Func.Blocks, yields) { // Normalize took a loop for a polling one
+	if g.lockstep && slices.ContainsFunc(g.Func.Blocks, (*ir.Block).Yields) { // Normalize took a loop for a polling one
 		g = generate(seed, false)
 	}
 	return g.c
-}
-
-func yields(b *ir.Block) bool {
-	return slices.ContainsFunc(b.Instrs, func(in ir.Instr) bool { return in.Op == ir.Yield })
 }
 
 func newGenerator(seed uint64) *generator {

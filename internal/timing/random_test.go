@@ -28,12 +28,25 @@ func (e engine) Begin(l *simt.Launch, first, end uint64) {
 }
 
 func (e engine) Resume() (simt.Status, error) {
-	for now := e.gpu.Next(); now != timing.Never; now = e.gpu.Next() {
+	const patience = 10_000_000 // cycles
+	for now := e.gpu.Next(); now < patience; now = e.gpu.Next() {
 		if done := e.gpu.Run(now, now+e.gpu.Window()); len(done) > 0 {
 			return simt.Done, done[0].Err
 		}
 	}
-	return simt.Done, errors.New("the model has stalled")
+	return simt.Done, errors.New("the model has stalled, or starves a warp")
+}
+
+// splitPolls makes each operation of a polling loop an instruction, as in PTX. The generator has the whole loop as one
+// statement, which would never wait for its load, and so would take every issue slot.
+func splitPolls(f *ir.Func) {
+	for _, b := range f.Blocks {
+		if b.Yields() {
+			for i := range b.Instrs {
+				b.Instrs[i].Origin = ir.NoOrigin
+			}
+		}
+	}
 }
 
 // Neither the machine view nor the order in which the model steps warps changes a result, however tight its queues are.
@@ -47,6 +60,7 @@ func TestRandomKernelsGiveTheInterpretersResults(t *testing.T) {
 	for seed := range uint64(40) {
 		c, m := irgen.Kernel(seed), models[seed%2]
 		c.Slots = 1
+		splitPolls(c.Func)
 		before := c.Func.String()
 		program := timing.NewProgram(c.Func, m, machine.Budget{Most: 64})
 		err := errors.Join(ir.Verify(program.Func),

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// Every fairnessPeriod issues, a warp that has been ready for longer than starved cycles goes first, whatever the
-	// policy, so that warps that spin on a lock cannot shut out the one that holds it.
+	// Every fairnessPeriod issues, a warp that has been ready for longer than starved cycles becomes overdue. It goes
+	// first once its unit is free, whatever the policy, so that warps that spin on a lock cannot shut out the one that holds it.
 	fairnessPeriod = 256
 	starved        = 4096
 )
@@ -23,6 +23,7 @@ type Partition struct {
 	ready    uint64 // their operands are there
 	timed    uint64 // they will be ready at a known time
 	wakeAt   int64  // the earliest of those
+	overdue  uint64 // the starved warp, if any
 	busy     uint32 // a bit for each unit that may not be free
 	picks    uint32
 	slotFree int64 // of the issue slot, which queued operand reads may hold up
@@ -37,6 +38,7 @@ type Partition struct {
 	warps     []*warp
 	occupied  uint64
 	parked    uint64
+	polling   uint64 // their kernels have loops that wait for other threads
 
 	banksBusy int64 // until when some bank has reads queued
 	bankFree  [16]int64
@@ -74,18 +76,21 @@ func (p *Partition) Oldest(places uint64) int {
 
 func (p *Partition) count() int { return bits.OnesCount64(p.occupied) }
 
-func (p *Partition) add(age uint64) *warp {
+func (p *Partition) add(age uint64, polls bool) *warp {
 	place := bits.TrailingZeros64(^p.occupied)
 	if p.warps[place] == nil {
 		p.warps[place] = &warp{partition: p, place: place, bit: 1 << place}
 	}
 	p.occupied |= 1 << place
+	if polls {
+		p.polling |= 1 << place
+	}
 	p.ages[place] = age
 	return p.warps[place]
 }
 
 func (p *Partition) remove(w *warp) {
-	p.occupied &^= w.bit
+	p.occupied, p.polling, p.overdue = p.occupied&^w.bit, p.polling&^w.bit, p.overdue&^w.bit
 	w.block, w.launch, w.slot = nil, nil, nil
 }
 
@@ -138,7 +143,10 @@ func (p *Partition) choose(now int64) *warp {
 		return nil
 	}
 	if p.picks++; p.picks%fairnessPeriod == 0 {
-		eligible = p.longestWaiting(eligible, now)
+		p.overdue = p.longestWaiting(eligible, now)
+	}
+	if eligible&p.overdue != 0 {
+		eligible, p.overdue = p.overdue, 0
 	}
 	w := p.warps[p.scheduler.Pick(p, eligible)]
 	p.ready &^= w.bit
@@ -148,14 +156,17 @@ func (p *Partition) choose(now int64) *warp {
 	return w
 }
 
-func (p *Partition) longestWaiting(eligible uint64, now int64) uint64 {
+func (p *Partition) longestWaiting(among uint64, now int64) (bit uint64) {
+	if p.polling != 0 { // a loop may keep in step with fairnessPeriod, and have a unit busy each time
+		among = p.ready
+	}
 	since := now - starved
-	for rest := eligible; rest != 0; rest &= rest - 1 {
+	for rest := among; rest != 0; rest &= rest - 1 {
 		if i := bits.TrailingZeros64(rest); p.due[i] < since {
-			since, eligible = p.due[i], 1<<i
+			since, bit = p.due[i], 1<<i
 		}
 	}
-	return eligible
+	return bit
 }
 
 // blame counts the issue slots since the last that was used against the warp that uses this one: first for what it
