@@ -83,6 +83,12 @@ func TestYield(t *testing.T) {
 		"through a vote":     {volatile + "%p = eq %x, 0; %y = ballot %p, -1; %again = ne %y, 0", 1},
 		"inner only":         {"jump a; a:;" + atomic + "%p = eq %x, 0; branch %p, a, b; b:; %i = add %i, 1; %again = ltu %i, 9", 1},
 		"inner trip count":   {"jump a; a:; %i = add %i, 1;" + atomic + "%p = eq %x, 0; branch %p, a, b; b:; %again = ltu %i, 9", 2},
+		"limit loaded again": {atomic + "%n = load.global.4 %b; %i = add %i, 1; %again = lts %i, %n", 0},
+		"down to a limit":    {atomic + "%n = load.global.4 %b; %j = add %i, -1; %again = lts %n, %j; %i = move %j", 0},
+		"away from a limit":  {atomic + "%n = load.global.4 %b; %i = add %i, 1; %again = lts %n, %i", 1},
+		"volatile limit":     {volatile + "%i = add %i, 1; %again = lts %i, %x", 1},
+		"counted at times":   {"%n = load.global.4 %b; fence; %p = eq %n, 0; branch %p, a, b; a:; %i = add %i, 1; jump b; b:; %again = lts %i, %n", 1},
+		"limit and flag":     {"%n = load.global.4 %b; fence; %p = eq %n, 0; branch %p, done, b; b:; %i = add %i, 1; %again = lts %i, %n", 1},
 		"endless":            {volatile + "jump loop; never:", 1},
 	} {
 		f := mustParse(t, strings.ReplaceAll("loop:;"+c.body+"; branch %again, loop, done; done:; exit", ";", "\n"))

@@ -30,11 +30,13 @@ func synchronizes(in *Instr) bool { return in.Op == Atomic || in.Op == Fence }
 // exitSlice collects the operations of a loop that have a say in when it ends, through registers, memory or control.
 // It ignores the order of operations. Blocks are numbered from the loop's header.
 type exitSlice struct {
+	f            *Func
 	blocks       []*Block
 	synchronized bool
 	deciders     graph             // by block: the blocks whose branches decide whether it runs, until followed
 	writers      map[Value][]site  // until followed
 	stores       [Param + 1][]site // by space, until followed
+	exits        []site
 	pending      []site
 }
 
@@ -44,7 +46,7 @@ type site struct {
 }
 
 func mayPoll(f *Func, loop *Loop) bool {
-	s := exitSlice{blocks: f.Blocks[loop.Header : loop.Latch+1], writers: map[Value][]site{}}
+	s := exitSlice{f: f, blocks: f.Blocks[loop.Header : loop.Latch+1], writers: map[Value][]site{}}
 	has := func(match func(*Instr) bool) bool {
 		return slices.ContainsFunc(s.blocks, func(b *Block) bool { return b.contains(match) })
 	}
@@ -52,10 +54,59 @@ func mayPoll(f *Func, loop *Loop) bool {
 		return false
 	}
 	s.index(loop)
-	if len(s.pending) == 0 {
+	if len(s.exits) == 0 {
 		return true // it never ends, and may be serving the other threads
 	}
-	for len(s.pending) > 0 {
+	if s.seesOthers(slices.DeleteFunc(slices.Clone(s.exits), func(exit site) bool { return s.countsToLimit(exit, loop) })) {
+		return true
+	}
+	// A compiler loads a limit again after each atomic, as in a loop over a node's edges. That is no waiting.
+	s.synchronized = false
+	return s.seesOthers(s.exits)
+}
+
+// countsToLimit reports whether every pass takes a counter nearer to the limit at which an exit is taken.
+func (s *exitSlice) countsToLimit(exit site, loop *Loop) bool {
+	if exit.in.Op != Branch || len(s.deciders[exit.block]) > 0 {
+		return false
+	}
+	test, staysIfLess := s.onEveryPass(exit.in.Args[0]), loop.Contains(s.blocks[exit.block].Succs[0].Index)
+	if test == nil || test.Op < LtU || test.Op > LeS {
+		return false
+	}
+	left, right := s.stepOf(test.Args[0]), s.stepOf(test.Args[1])
+	return left != right && left > right == staysIfLess
+}
+
+// onEveryPass returns the loop's one operation that writes v, if every pass runs it.
+func (s *exitSlice) onEveryPass(v Value) *Instr {
+	if writers := s.writers[v]; len(writers) == 1 && len(s.deciders[writers[0].block]) == 0 {
+		return writers[0].in
+	}
+	return nil
+}
+
+// stepOf returns the constant that each pass adds to a register, or 0.
+func (s *exitSlice) stepOf(counter Value) (step int64) {
+	const longestCycle = 4
+	for v, n := counter, 0; n < longestCycle; n++ {
+		in := s.onEveryPass(v)
+		if in == nil || in.Op != Move && (in.Op != Add || !s.f.Values[in.Args[1]].Const) {
+			break
+		}
+		if in.Op == Add {
+			step += s.f.TypeOf(v).Signed(s.f.Values[in.Args[1]].Bits)
+		}
+		if v = in.Args[0]; v == counter {
+			return step
+		}
+	}
+	return 0
+}
+
+// seesOthers reports whether anything that has a say in some exits may see another thread's write.
+func (s *exitSlice) seesOthers(exits []site) bool {
+	for s.pending = exits; len(s.pending) > 0; {
 		next := s.pending[len(s.pending)-1]
 		s.pending = s.pending[:len(s.pending)-1]
 		if s.follow(next) {
@@ -65,13 +116,13 @@ func mayPoll(f *Func, loop *Loop) bool {
 	return false
 }
 
-// index finds the loop's writers and control dependences, and starts the slice at its exit branches.
+// index finds the loop's writers, control dependences and exit branches.
 func (s *exitSlice) index(loop *Loop) {
 	body := make(graph, len(s.blocks)) // one trip that stays in the loop
 	for n, b := range s.blocks {
 		for _, to := range b.Succs {
 			if !loop.Contains(to.Index) {
-				s.pending = append(s.pending, site{n, b.Terminator()})
+				s.exits = append(s.exits, site{n, b.Terminator()})
 			} else if to.Index != loop.Header {
 				body[n] = append(body[n], to.Index-loop.Header)
 			}
