@@ -141,6 +141,8 @@ func (a *access) onceForAllLanes() func(p operand) {
 	case !a.address.Layout.Uniform() || a.returns:
 	case a.op == ir.Store && !slices.ContainsFunc(a.values, func(o operand) bool { return o.kind.lanes > 0 }):
 		return func(p operand) { a.storeLane(a.memoryOp, a.values, p) }
+	case a.op == ir.Atomic && a.address.Alone:
+		return func(p operand) { a.atomic(a.memoryOp, p, a.values...) }
 	case a.op == ir.Atomic && a.combine <= ir.CombineXor:
 		return func(p operand) { a.atomic(a.memoryOp, p, a.reduceLanes(a.combine.Op(), a.mask, a.values[0])) }
 	}
@@ -174,6 +176,12 @@ func (a *access) byLayout(also *operand, fast func(starts []operand) []operand) 
 		var inside operand
 		starts[group], inside = a.locate(group)
 		ok = a.binary("and", ok, inside)
+	}
+	if attempt := a.v.Attempt; attempt != nil {
+		retry := labelOf(attempt.Block.Succs[1])
+		a.carryTo(retry)
+		a.jumpIf(a.with("xor", ok, 1), retry)
+		return fast(starts)
 	}
 	// Shared memory is small enough that the lanes which sit an access out are often past its ends.
 	hopeful := guessed || also != nil || a.space == ir.Shared && !a.address.Layout.Uniform()

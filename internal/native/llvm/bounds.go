@@ -134,6 +134,9 @@ func (a *access) intoRange(index operand, key hullKey, h *hull) (host, place, co
 		anchor.Scale = key.align
 	} else if a.address.InSerialLoop && h.first >= 0 { // the subtraction would cost more than the rare negative index does
 		anchor.Least, anchor.FromZero = 0, 1
+		if key.anchor.Extend != ir.Invalid {
+			index = a.integerOp(key.anchor.Extend, index, index, nil)
+		}
 	}
 	n, ok := a.anchorNumbers[anchor]
 	if !ok {

@@ -66,9 +66,9 @@ func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
 		p := a.offset(starts[c.group], long(c.first))
 		a.prefetch(p, c.last-c.first+a.width())
 		a.prefetchIndexed(p)
-		if !a.v.Varying && len(a.address.Merged) > 0 {
+		if !a.v.Varying && (len(a.address.Merged) > 0 || a.v.Attempt != nil && a.elements == 1) {
 			for i := range results {
-				results[i] = a.load(scalar(a.element()), a.offset(p, long(int64(i)*a.size)))
+				results[i] = a.loadScalar(a.offset(p, long(int64(i)*a.size)))
 			}
 			continue
 		}
@@ -103,6 +103,14 @@ func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
 		results[i] = a.resize(results[i], a.register())
 	}
 	return results
+}
+
+// loadScalar loads an element straight into the kind of register that it is wanted in.
+func (a *access) loadScalar(p operand) operand {
+	if a.floatLoads[a.v] && a.size >= 4 {
+		return a.asBits(a.load(scalar(floatOfBits(uint(8*a.size))), p))
+	}
+	return a.load(scalar(a.element()), p)
 }
 
 // prefetch asks for what a load of the span bytes at p will want next time.

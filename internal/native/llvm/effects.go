@@ -13,6 +13,8 @@ func (g *generator) perform(v *ssa.Value) {
 		g.record(v, g.use(v.Args[0]))
 	case ssa.Put:
 		g.store(g.use(v.Args[0]), g.atLane(g.slot(v), integerOf(v.Type), g.use(v.Args[1])))
+	case ssa.Attempt:
+		g.record(v, constant(scalar(i1), 1))
 	case ssa.Gathered:
 		g.record(v, g.load(g.kindOf(v), g.slot(v.Args[0])))
 	case ssa.Result:

@@ -40,6 +40,7 @@ type generator struct {
 	spilled       map[*ssa.Value]bool
 	frame         frame
 	asScalar      map[*ssa.Value]bool // some scalar is made from it
+	floatLoads    map[*ssa.Value]bool // float arithmetic uses its results
 	exchange      int                 // the most values that pass to or from the host at once
 }
 
@@ -47,7 +48,7 @@ type generator struct {
 func Generate(f *ssa.Func, target Target) string {
 	m := &module{Target: target, plan: f.Plan, declared: map[string]bool{}, helpers: map[string]string{}, byKey: map[string]string{}}
 	g := &generator{
-		function: newFunction(m), suspender: newSuspender(f), f: f, asScalar: findScalarUses(f), inLines: findInLine(f),
+		function: newFunction(m), suspender: newSuspender(f), f: f, asScalar: findScalarUses(f), floatLoads: findFloatLoads(f), inLines: findInLine(f),
 		prologues: make([]strings.Builder, len(f.Blocks)), earlyLimits: map[[2]int]bounds{},
 		defined: map[*ssa.Value]operand{}, results: map[*ssa.Value][]operand{}, atHand: map[*ssa.Value]operand{},
 		incoming: map[*ssa.Value][]string{}, spilled: findSpills(f), frame: newFrame(), anchorNumbers: map[abi.Anchor]int{},
@@ -126,6 +127,20 @@ func findScalarUses(f *ssa.Func) map[*ssa.Value]bool {
 		}
 	}
 	return used
+}
+
+func findFloatLoads(f *ssa.Func) map[*ssa.Value]bool {
+	loads := map[*ssa.Value]bool{}
+	for _, b := range f.Blocks {
+		for _, v := range b.Values {
+			for _, arg := range v.Args {
+				if v.Op.Is(ir.ReadsFloat) && arg.Op == ssa.Result {
+					loads[arg.Args[0]] = true
+				}
+			}
+		}
+	}
+	return loads
 }
 
 func labelOf(b *ssa.Block) string { return "b" + strconv.Itoa(b.Index) }

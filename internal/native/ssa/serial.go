@@ -93,6 +93,7 @@ func (s *serialiser) finish(live *ir.Liveness, blocks []*Block) {
 	s.block = s.tail
 	s.tail.Cond = s.add(ir.Ne, ir.Pred, s.Get(s.tail, s.rest), s.Const(ir.B32, 0))
 	s.link(blocks)
+	s.addQuickCopies(blocks)
 }
 
 func (s *serialiser) link(blocks []*Block) {

@@ -37,6 +37,7 @@ const (
 	Left       // the lanes of this warp that have been handed over
 	Checkpoint // returns to the host if the launch was stopped
 	OnlyLanes  // its operand is the one lane that runs the blocks whose Only it is
+	Attempt    // holds, unless an access that names it fails its test: its block's branch is then taken again
 	Put        // (value, lane): sets one lane of a vector in memory
 	Gathered   // (a Put): that vector, once every lane has run
 	Turn       // lets the block's other warps catch up
@@ -62,6 +63,7 @@ type Value struct {
 	At      ir.Point
 	Mask    *Value   // its active lanes, once linearised
 	Address *Address // of a memory operation, once planned; it then replaces Args[0]
+	Attempt *Value   // of a memory operation that leaves a failed test to another copy of its loop
 	Product *Product // of an ir.Product, once planned
 	Home    *Value   // if set, it lives in that value's place in the frame, and may be in no block
 

@@ -151,7 +151,7 @@ func (a *analysis) effectIsUniform(v *ssa.Value) bool {
 		return a.of(v.Args[0]).Uniform()
 	case ir.Shuffle, ir.Ballot, ir.Reduce:
 		return !slices.ContainsFunc(v.Args[1:], func(arg *ssa.Value) bool { return !a.of(arg).Uniform() })
-	case ir.ActiveMask, ir.Barrier, ir.BarrierArrive, ir.BarrierWait:
+	case ssa.Attempt, ir.ActiveMask, ir.Barrier, ir.BarrierArrive, ir.BarrierWait:
 		return true
 	}
 	return false

@@ -52,18 +52,20 @@ func countElements(f *ssa.Func) {
 // dropCheckpoints serves the serial loops that go along an array. They must leave it in the end, and so fail a test.
 func dropCheckpoints(f *ssa.Func) {
 	for _, b := range f.Blocks {
-		if b.Loop != nil && slices.ContainsFunc(b.Loop.Header.Values, goesAlong) {
-			b.Values = slices.DeleteFunc(b.Values, func(v *ssa.Value) bool { return v.Op == ssa.Checkpoint })
+		if b.IsHeader() && contains(blocksOf(f, b.Loop), func(v *ssa.Value) bool { return goesAlong(v, b.Loop) }) {
+			for _, inner := range blocksOf(f, b.Loop) {
+				inner.Values = slices.DeleteFunc(inner.Values, func(v *ssa.Value) bool { return v.Op == ssa.Checkpoint && inner.Loop == b.Loop })
+			}
 		}
 	}
 }
 
-func goesAlong(v *ssa.Value) bool {
-	if v.Op != ir.Load || !v.Address.InSerialLoop || len(v.Address.Starts) != 1 {
+func goesAlong(v *ssa.Value, loop *ssa.Loop) bool {
+	if v.Op != ir.Load || !v.Address.InSerialLoop || len(v.Address.Starts) != 1 || !v.Block.Dominates(loop.Latch) {
 		return false
 	}
 	counter := v.Address.Starts[0]
-	if counter.Op != ssa.Phi || counter.Block != v.Block || counter.Type != ir.B64 || len(counter.Args) != 2 {
+	if counter.Op != ssa.Phi || counter.Block != loop.Header || counter.Type != ir.B64 || len(counter.Args) != 2 {
 		return false
 	}
 	step := ssa.StepOf(counter)

@@ -35,6 +35,7 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	findRows(f)
 	findAnchors(f)
 	dropCheckpoints(f)
+	sinkIntoRetries(f)
 	canonicaliseNaNs(f)
 	planProducts(f)
 	return f

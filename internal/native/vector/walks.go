@@ -40,7 +40,7 @@ func markWalks(f *ssa.Func) {
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
 			if v.Address != nil && b.Only != nil {
-				v.Address.InSerialLoop = !b.Loop.IsOverLanes()
+				v.Address.Alone, v.Address.InSerialLoop = true, !b.Loop.IsOverLanes()
 				if v.Op == ir.Load && smallStep(f, v) > 0 {
 					v.Address.Leads, v.Address.Ahead = v.Instr.Mem.Size == 4, f.Const(ir.B64, streamAhead)
 				}
@@ -75,10 +75,24 @@ func raggedStretches(a *analysis) (stretches []ssa.Stretch) {
 			}
 		}
 		if best.First > 0 {
-			stretches, first = append(stretches, best), best.Last
+			stretches, first = append(stretches, a.startLate(best, ragged)), best.Last
 		}
 	}
 	return stretches
+}
+
+// startLate leaves to the whole warp the tests that come before a stretch's first walk, since each would be a branch
+// that the CPU cannot predict. The block before a loop stays, for it shows what the loop's pointers are made of.
+func (a *analysis) startLate(whole ssa.Stretch, ragged func(*ssa.Value) bool) ssa.Stretch {
+	walk := slices.IndexFunc(a.f.Blocks[whole.First:], func(b *ssa.Block) bool { return slices.ContainsFunc(b.Values, ragged) })
+	for first := a.f.Blocks[whole.First+walk].Loop.Header.Index - 1; first > whole.First; first-- {
+		for s := range a.serialStretches(first) {
+			if s.Last == whole.Last {
+				return s
+			}
+		}
+	}
+	return whole
 }
 
 // serialStretches yields, shortest first, the stretches from a block that lanes may and should run one by one.
