@@ -26,6 +26,12 @@ func TestFloatsOfAKnownRangeGiveWhatOthersDo(t *testing.T) {
 		clamped(-1, 1) + fmt.Sprintf("%%r = fma.rd %%y, %d, %d", word(3), word(1)),
 		fmt.Sprintf("%%y = fmax %%x, %d; %%y = fmul %%y, 0; %%r = shl %%y, 1", word(1)),
 		"%d = fwiden %x; %r:b32 = ftos %d",
+		"%d = fwiden %x; %d = fround %d; %r:b32 = ftos %d",
+		"%y = fround %x; %r:b32 = ftos %y",
+		"%y = fround.rd %x; %r:b32 = ftos %y",
+		clamped(-9, 300) + "%y = fround %y; %r:b32 = ftos %y",
+		"%b = and %x, 8388608; %odd = ne %b, 0; %r = select %odd, %x, 5",
+		"%b = and %x, 1; %even = eq %b, 0; %r = select %even, 7, %x",
 		"%d = fwiden %x; %r:b32 = ftou %d",
 		"%y = load.global.4 %p, offset=4; %less = flt %x, %y; %r = select %less, %x, %y",
 		"%y = load.global.4 %p, offset=4; %less = flt %x, %y; %r = select %less, %y, %x",
@@ -35,7 +41,7 @@ func TestFloatsOfAKnownRangeGiveWhatOthersDo(t *testing.T) {
 	}
 	engines := newPair(t, text+"exit", row(32))
 	inf := float32(math.Inf(1))
-	for i, x := range []float32{0, -1 / inf, 0, inf - inf, 1, inf, -inf, 0x1p-149, -0x1p-149, 255.5, -1, -0.5, 0x1p31, 0x1p31 - 128, -0x1p31, -0x1p31 - 256, 0x1p32, 0.99999994} {
+	for i, x := range []float32{0, -1 / inf, 0, inf - inf, 1, inf, -inf, 0x1p-149, -0x1p-149, 255.5, -1, -0.5, 0x1p31, 0x1p31 - 128, -0x1p31, -0x1p31 - 256, 0x1p32, 0.99999994, 2.5, -3.5} {
 		binary.LittleEndian.PutUint32(engines.memory[4*i:], word(x))
 	}
 	if fault := engines.sameEnd(1); fault != nil {

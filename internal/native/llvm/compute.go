@@ -1,7 +1,9 @@
 package llvm
 
 import (
+	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
@@ -47,7 +49,7 @@ func (g *generator) compute(v *ssa.Value) operand {
 	case ir.Select:
 		return g.selection(v)
 	case ir.FToS, ir.FToU:
-		return g.saturate(v.Op == ir.FToS, v.Type, g.asFloat(g.use(v.Args[0])), g.f.IntervalOf(v.Args[0]))
+		return g.floatToInteger(v)
 	case ir.FMA:
 		if v.Round != ir.Nearest && staysNearAddend(g.f, v) {
 			return g.fmaDown(g.use(v.Args[0]), g.use(v.Args[1]), g.use(v.Args[2]))
@@ -65,7 +67,11 @@ func (g *generator) compute(v *ssa.Value) operand {
 
 func (g *generator) operation(v *ssa.Value) operand {
 	if !v.Op.IsInteger() {
-		return g.floatOp(v.Op, v.Round, v.Type, g.useAll(v.Args)...)
+		args := make([]operand, len(v.Args))
+		for i, arg := range v.Args {
+			args[i] = g.fromMemory(v, arg)
+		}
+		return g.floatOp(v.Op, v.Round, v.Type, args...)
 	}
 	a, b := v.Args[0], v.Args[len(v.Args)-1]
 	switch {
@@ -80,7 +86,16 @@ func (g *generator) operation(v *ssa.Value) operand {
 }
 
 func (g *generator) selection(v *ssa.Value) operand {
-	cond, a, b := v.Args[0], g.useAs(v, v.Args[1]), g.useAs(v, v.Args[2])
+	cond, a, b := v.Args[0], g.fromMemory(v, v.Args[1]), g.fromMemory(v, v.Args[2])
+	if v.Varying {
+		a, b = g.toVector(a), g.toVector(b)
+	}
+	if bit, holder := testedBit(cond); holder != nil && v.Type == ir.B32 && g.signsIntrinsic != "" && !g.MaskRegisters { // a blend looks only at signs
+		if cond.Op == ir.Eq {
+			a, b = b, a
+		}
+		return g.choose(g.test("slt", g.with("shl", g.use(holder), uint64(31-bit)), 0), a, b)
+	}
 	if cond.Op == ir.FLt && cond.Args[0] != cond.Args[1] && !slices.ContainsFunc(cond.Args, func(arg *ssa.Value) bool { return !slices.Contains(v.Args[1:], arg) }) {
 		// This is what CPUs' own minimum and maximum do.
 		x, y, test := g.asFloat(a), g.asFloat(b), "fcmp olt"
@@ -93,6 +108,34 @@ func (g *generator) selection(v *ssa.Value) operand {
 		return g.choose(g.test("slt", g.pack(mask, mask), 0), a, b)
 	}
 	return g.choose(g.condition(cond), a, b)
+}
+
+// testedBit returns the vector of B32s of which a predicate tests one bit against zero, or nil.
+func testedBit(pred *ssa.Value) (bit int, holder *ssa.Value) {
+	if pred.Op != ir.Eq && pred.Op != ir.Ne || !pred.Varying || !pred.Args[1].IsConst(0) {
+		return 0, nil
+	}
+	and := pred.Args[0]
+	if and.Op != ir.And || and.Type != ir.B32 || and.Args[1].Op != ssa.Const || bits.OnesCount64(and.Args[1].Aux) != 1 {
+		return 0, nil
+	}
+	return bits.TrailingZeros64(and.Args[1].Aux), and.Args[0]
+}
+
+// fromMemory is use, but has a vector's constant operand as a whole register in memory, which an instruction can read
+// for itself. LLVM would broadcast it, and then spill it. It must see a divisor, to multiply where that is exact.
+func (g *generator) fromMemory(user, v *ssa.Value) operand {
+	if v.Op != ssa.Const || v.Aux == 0 || v.Type == ir.Pred || !user.Varying || !g.fewRegisters || user.Op == ir.FDiv {
+		return g.use(v)
+	}
+	k := kind{integerOf(v.Type), int(g.registerBits / v.Type.Bits())}
+	name := fmt.Sprintf("@constant%d", v.ID)
+	if !g.declared[name] {
+		g.declared[name] = true
+		fmt.Fprintf(&g.text, "%s = private constant %s\n", name, constant(k, v.Aux))
+	}
+	register := g.define(k, "load %s, ptr %s, !invariant.load !{}", k, name)
+	return g.permute(register, simt.WarpSize, func(lane int) int { return lane % k.lanes })
 }
 
 func (w *function) spread(layout *ssa.Layout, starts []operand) operand {

@@ -99,19 +99,6 @@ func (w *function) floatOp(op ir.Op, round ir.Rounding, t ir.Type, args ...opera
 	return w.arithmetic(op, args)
 }
 
-func (w *function) toFloat(signed bool, t ir.Type, n operand) operand {
-	if n.kind != perLane(i64) || t != ir.B64 || w.MaskRegisters {
-		return w.asBits(w.cast(map[bool]string{true: "sitofp", false: "uitofp"}[signed], n, floatOfBits(t.Bits())))
-	}
-	// AVX2 has no such conversion. Each half is put in the fraction of a power of two, and only their sum rounds.
-	high, bias := math.Float64bits(0x1p84), 0x1p84+0x1p52
-	if signed {
-		high, bias = high|1<<31, bias+0x1p63
-	}
-	upper := w.binary("fsub", w.asFloat(w.with("xor", w.with("lshr", n, 32), high)), w.floatConstant(n.kind, bias))
-	return w.asBits(w.binary("fadd", upper, w.asFloat(w.with("or", w.with("and", n, math.MaxUint32), math.Float64bits(0x1p52)))))
-}
-
 func (w *function) arithmetic(op ir.Op, args []operand) operand {
 	floats := make([]operand, len(args))
 	for i, arg := range args {
@@ -176,36 +163,6 @@ func (w *function) fmaDown(a, b, addend operand) operand {
 	nearest := w.arithmetic(ir.FMA, []operand{a, b, addend})
 	excess := w.arithmetic(ir.FMA, []operand{a, b, w.arithmetic(ir.FSub, []operand{addend, nearest})})
 	return w.binary("add", nearest, w.with("ashr", excess, 31))
-}
-
-// saturate converts x to an integer. It tests only for what the interval allows.
-func (w *function) saturate(signed bool, t ir.Type, x operand, known ssa.Interval) operand {
-	convert, least, greatest := "fptoui", 0.0, t.Mask()
-	if signed {
-		least, greatest = -math.Ldexp(1, int(t.Bits())-1), t.Mask()>>1
-	}
-	beyond := float64(greatest/2+1) * 2
-	if signed || known.Greatest < beyond/2 {
-		convert = "fptosi" // which is all that AVX2 has
-	}
-	clamp := func(test string, bound float64) {
-		x = w.choose(w.compare(test, x, w.floatConstant(x.kind, bound)), x, w.floatConstant(x.kind, bound))
-	}
-	if known.MayBeNaN && signed {
-		x = w.choose(w.compare("fcmp ord", x, x), x, w.floatConstant(x.kind, 0))
-	}
-	if known.Least < least || known.MayBeNaN && !signed {
-		clamp("fcmp ogt", least)
-	}
-	switch {
-	case known.Greatest < beyond:
-	case x.kind.bits() > t.Bits():
-		clamp("fcmp olt", float64(greatest))
-	default:
-		n := w.cast(convert, x, integerOf(t))
-		return w.choose(w.compare("fcmp oge", x, w.floatConstant(x.kind, beyond)), constant(n.kind, greatest), n)
-	}
-	return w.cast(convert, x, integerOf(t))
 }
 
 func (w *function) flush(a operand) operand {

@@ -181,6 +181,8 @@ func (g *generator) block(b *ssa.Block) {
 		g.jump(labelOf(b.Succs[0]))
 	case b.Succs[1].Cold:
 		g.branch(g.use(b.Cond), likely, labelOf(b.Succs[0]), labelOf(b.Succs[1]))
+	case b.Succs[0].Cold:
+		g.branch(g.use(b.Cond), unlikely, labelOf(b.Succs[0]), labelOf(b.Succs[1]))
 	default:
 		g.branch(g.use(b.Cond), unknown, labelOf(b.Succs[0]), labelOf(b.Succs[1]))
 	}

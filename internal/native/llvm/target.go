@@ -1,5 +1,7 @@
 package llvm
 
+import "github.com/heddle-gpu/heddle/internal/ir"
+
 // Target is a kind of CPU that code is generated for.
 type Target struct {
 	Name  string
@@ -9,11 +11,14 @@ type Target struct {
 
 	attributes   string
 	registerBits uint
+	fewRegisters bool
 	// permuteIntrinsic, if any, picks lanes from a register of permuteLanes words by a vector of indexes.
 	permuteIntrinsic string
 	permuteLanes     int
 	// signsIntrinsic, if any, gathers the sign bits of eight words.
 	signsIntrinsic string
+	// toWordIntrinsics, if any, convert a register of floats to 32-bit integers, by type and rounding.
+	toWordIntrinsics map[ir.Type]map[ir.Rounding]string
 	// beforeHost is an intrinsic that readies the vector registers for code that knows nothing of them.
 	beforeHost string
 	// helperCall is a calling convention under which a call costs its caller no spills.
@@ -29,13 +34,17 @@ func AVX2() Target {
 	return Target{
 		Name: "avx2", Flags: []string{"--target=x86_64-linux-gnu", "-march=x86-64-v3"},
 		// LLVM's own vzeroupper would undo what a helper has preserved.
-		attributes:       `"target-features"="-vzeroupper,+prfchw,-fast-variable-crosslane-shuffle"`,
-		registerBits:     256,
+		attributes:   `"target-features"="-vzeroupper,+prfchw,-fast-variable-crosslane-shuffle"`,
+		registerBits: 256, fewRegisters: true,
 		permuteIntrinsic: "x86.avx2.permd", permuteLanes: 8,
 		signsIntrinsic: "x86.avx.movmsk.ps.256",
-		beforeHost:     "x86.avx.vzeroupper",
-		helperCall:     "preserve_allcc",
-		setRounding:    [4]string{mxcsr("0x1f80"), mxcsr("0x7f80"), mxcsr("0x3f80"), mxcsr("0x5f80")},
+		toWordIntrinsics: map[ir.Type]map[ir.Rounding]string{
+			ir.B32: {ir.Nearest: "x86.avx.cvt.ps2dq.256", ir.TowardZero: "x86.avx.cvtt.ps2dq.256"},
+			ir.B64: {ir.Nearest: "x86.avx.cvt.pd2dq.256", ir.TowardZero: "x86.avx.cvtt.pd2dq.256"},
+		},
+		beforeHost:  "x86.avx.vzeroupper",
+		helperCall:  "preserve_allcc",
+		setRounding: [4]string{mxcsr("0x1f80"), mxcsr("0x7f80"), mxcsr("0x3f80"), mxcsr("0x5f80")},
 	}
 }
 
@@ -44,6 +53,7 @@ func AVX512() Target {
 	t := AVX2()
 	t.Name, t.Flags, t.MaskRegisters = "avx512", []string{"--target=x86_64-linux-gnu", "-march=x86-64-v4"}, true
 	t.permuteIntrinsic, t.permuteLanes, t.registerBits = "x86.avx512.permvar.si.512", 16, 512
+	t.toWordIntrinsics, t.fewRegisters = nil, false
 	t.attributes += ` "min-legal-vector-width"="512" "prefer-vector-width"="512"`
 	return t
 }

@@ -88,6 +88,7 @@ func (l *lineariser) enter(b *ssa.Block) {
 	}
 	if l.schedule.mayBeEmpty[i] && !l.schedule.mayRunEmpty(b) {
 		l.branch(l.WithConst(ir.Eq, l.lanes[i], 0), l.next(l.schedule.waiting[i]))
+		l.Block.Cold = b.Cold
 	}
 }
 
@@ -217,7 +218,7 @@ func (l *lineariser) exit(b *ssa.Block) {
 		l.jump(b, b.Succs[0])
 	default:
 		// Each edge gets a block, and the one that stays in the loop comes first so that the loop stays in one piece.
-		edges := []*ssa.Block{{}, {}}
+		edges := []*ssa.Block{{Cold: b.Succs[0].Cold}, {Cold: b.Succs[1].Cold}}
 		l.Block.Cond, l.Block.Succs = b.Cond, edges
 		first := 0
 		if b.Succs[1].Index <= b.Index {

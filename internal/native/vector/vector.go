@@ -30,6 +30,7 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	limitIndexed(f)
 	markWalks(f)
 	markStreams(f)
+	markRare(f)
 	linearise(f, newSchedule(facts.divergence), exits)
 	findCopies(f)
 	findRows(f)

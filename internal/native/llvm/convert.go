@@ -1,0 +1,86 @@
+package llvm
+
+import (
+	"math"
+
+	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/native/ssa"
+	"github.com/heddle-gpu/heddle/internal/simt"
+)
+
+// This file converts between floats and integers.
+
+// floatToInteger computes an ir.FToS or ir.FToU.
+func (g *generator) floatToInteger(v *ssa.Value) operand {
+	x, known := v.Args[0], g.f.IntervalOf(v.Args[0])
+	round := ir.TowardZero
+	if x.Op == ir.FRound && x.Round == ir.Nearest {
+		x, round = x.Args[0], ir.Nearest
+	}
+	intrinsic := g.toWordIntrinsics[x.Type][round]
+	if v.Op == ir.FToU || v.Type != ir.B32 || !v.Varying || intrinsic == "" {
+		return g.saturate(v.Op == ir.FToS, v.Type, g.asFloat(g.use(v.Args[0])), known)
+	}
+	floats, perRegister := g.asFloat(g.use(x)), int(g.registerBits/x.Type.Bits())
+	var parts []operand
+	for first := 0; first < simt.WarpSize; first += perRegister {
+		parts = append(parts, g.intrinsic(intrinsic, kind{i32, perRegister}, g.permute(floats, perRegister, func(i int) int { return first + i })))
+	}
+	words := g.concatenate(parts)
+	if known.Within(math.MinInt32, math.MaxInt32) {
+		return words
+	}
+	// The CPU gives the least integer for all that is out of range. Looking for that costs less than to saturate.
+	least := words
+	for least.kind.lanes*32 > int(g.registerBits) {
+		low, high := g.halves(least)
+		least = g.lanewise("smin", low, high)
+	}
+	return g.either(g.isSet(g.toBits(g.test("eq", least, 1<<31))), unlikely, func() []operand {
+		limit := g.floatConstant(floats.kind, math.MaxInt32)
+		return []operand{g.choose(g.compare("fcmp oge", floats, limit), word(math.MaxInt32), g.choose(g.isNaN(floats), word(0), words))}
+	}, func() []operand { return []operand{words} })[0]
+}
+
+// saturate converts x to an integer. It tests only for what the interval allows.
+func (w *function) saturate(signed bool, t ir.Type, x operand, known ssa.Interval) operand {
+	convert, least, greatest := "fptoui", 0.0, t.Mask()
+	if signed {
+		least, greatest = -math.Ldexp(1, int(t.Bits())-1), t.Mask()>>1
+	}
+	beyond := float64(greatest/2+1) * 2
+	if signed || known.Greatest < beyond/2 {
+		convert = "fptosi" // which is all that AVX2 has
+	}
+	clamp := func(test string, bound float64) {
+		x = w.choose(w.compare(test, x, w.floatConstant(x.kind, bound)), x, w.floatConstant(x.kind, bound))
+	}
+	if known.MayBeNaN && signed {
+		x = w.choose(w.compare("fcmp ord", x, x), x, w.floatConstant(x.kind, 0))
+	}
+	if known.Least < least || known.MayBeNaN && !signed {
+		clamp("fcmp ogt", least)
+	}
+	switch {
+	case known.Greatest < beyond:
+	case x.kind.bits() > t.Bits():
+		clamp("fcmp olt", float64(greatest))
+	default:
+		n := w.cast(convert, x, integerOf(t))
+		return w.choose(w.compare("fcmp oge", x, w.floatConstant(x.kind, beyond)), constant(n.kind, greatest), n)
+	}
+	return w.cast(convert, x, integerOf(t))
+}
+
+func (w *function) toFloat(signed bool, t ir.Type, n operand) operand {
+	if n.kind != perLane(i64) || t != ir.B64 || w.MaskRegisters {
+		return w.asBits(w.cast(map[bool]string{true: "sitofp", false: "uitofp"}[signed], n, floatOfBits(t.Bits())))
+	}
+	// AVX2 has no such conversion. Each half is put in the fraction of a power of two, and only their sum rounds.
+	high, bias := math.Float64bits(0x1p84), 0x1p84+0x1p52
+	if signed {
+		high, bias = high|1<<31, bias+0x1p63
+	}
+	upper := w.binary("fsub", w.asFloat(w.with("xor", w.with("lshr", n, 32), high)), w.floatConstant(n.kind, bias))
+	return w.asBits(w.binary("fadd", upper, w.asFloat(w.with("or", w.with("and", n, math.MaxUint32), math.Float64bits(0x1p52)))))
+}
