@@ -15,6 +15,11 @@ func (f *Func) UpperBound(v *Value) uint64 {
 	return math.MaxUint32 - uint64(v.headroom)
 }
 
+// SetBound records the UpperBound of a B32.
+func (v *Value) SetBound(bound uint64) {
+	v.headroom = uint32(math.MaxUint32 - min(bound, math.MaxUint32))
+}
+
 // findBound works out UpperBound for a new value, from those of its operands.
 func (f *Func) findBound(v *Value) uint64 {
 	switch {

@@ -47,6 +47,7 @@ func Build(kernel *ir.Func, plan Plan) *Func {
 	f.Simplify()
 	f.foldParams()
 	f.narrowCounters()
+	f.boundCounters()
 	f.Simplify()
 	return f
 }

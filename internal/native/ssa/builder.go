@@ -115,7 +115,7 @@ func (b *Builder) Like(model *Value, args ...*Value) *Value {
 	v.Varying = v.Op == Spread || v.Op == Expand ||
 		v.Op != Bits && v.Op != LaneOf && v.Op != Across && v.Op != Pick && slices.ContainsFunc(args, func(arg *Value) bool { return arg.Varying })
 	if v.Type == ir.B32 {
-		v.headroom = uint32(math.MaxUint32 - min(b.findBound(v), math.MaxUint32))
+		v.SetBound(b.findBound(v))
 	}
 	v.zeros = uint8(min(findZeros(v), 63))
 	b.seen[key] = append(b.seen[key], b.home(args).Append(v))

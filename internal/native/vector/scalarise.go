@@ -102,7 +102,9 @@ func (s *scalariser) computeLane(v *ssa.Value, lane int) *ssa.Value {
 	case v.Op == ssa.Pick:
 		return s.Like(v, v.Args[0], s.lane(v.Args[1], lane))
 	case v.Op == ssa.Phi:
-		return s.newPhi(v, func(arg *ssa.Value) *ssa.Value { return s.lane(arg, lane) })
+		phi := s.newPhi(v, func(arg *ssa.Value) *ssa.Value { return s.lane(arg, lane) })
+		phi.SetBound(s.UpperBound(v))
+		return phi
 	}
 	args := make([]*ssa.Value, len(v.Args))
 	for i, arg := range v.Args {
