@@ -12,21 +12,28 @@ import (
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
+// author writes a kernel at random.
+type author struct {
+	*rand.Rand
+	text strings.Builder
+}
+
+func newAuthor(seed uint64) *author { return &author{Rand: rand.New(rand.NewPCG(seed, 7))} }
+
+func (k *author) line(format string, args ...any) { fmt.Fprintf(&k.text, format+"; ", args...) }
+
+func oneOf[T any](k interface{ IntN(int) int }, choices ...T) T { return choices[k.IntN(len(choices))] }
+
 // accessKernel is a random kernel in which each thread loads, stores and copies within one structure of each of two
 // arrays and of shared memory. It has no race, even where the arrays are the same. Memory starts with a permutation.
 type accessKernel struct {
-	*rand.Rand
-	text                       strings.Builder
+	*author
 	shape                      simt.Dim3
 	stride, size, form, labels int
 }
 
-func (k *accessKernel) line(format string, args ...any) { fmt.Fprintf(&k.text, format+"; ", args...) }
-
-func oneOf[T any](k *accessKernel, choices ...T) T { return choices[k.IntN(len(choices))] }
-
 func newAccessKernel(seed uint64) *accessKernel {
-	k := &accessKernel{Rand: rand.New(rand.NewPCG(seed, 7))}
+	k := &accessKernel{author: newAuthor(seed)}
 	k.shape = oneOf(k, row(32), row(64), row(48), simt.Dim3{X: 16, Y: 4, Z: 1}, simt.Dim3{X: 8, Y: 5, Z: 1}, simt.Dim3{X: 12, Y: 3, Z: 1})
 	k.stride, k.size, k.form = oneOf(k, 4, 8, 16, 16, 32, 32), oneOf(k, 1, 2, 4, 4, 4, 8), k.IntN(4)
 	k.line(`func "k" params=32 shared=2304; b0:; %%a = load.param.8 0; %%b = load.param.8 8; %%n = load.param.4 16; %%zero = load.param.4 24

@@ -15,10 +15,7 @@ import (
 )
 
 func hasAccess(t *testing.T, text string, matches func(*ssa.Address) bool) bool {
-	f := vector.Vectorise(kernelOf(t, strings.ReplaceAll(text, ";", "\n")), row(32))
-	return slices.ContainsFunc(f.Blocks, func(b *ssa.Block) bool {
-		return slices.ContainsFunc(b.Values, func(v *ssa.Value) bool { return v.Address != nil && matches(v.Address) })
-	})
+	return hasValue(t, text, row(32), func(v *ssa.Value) bool { return v.Address != nil && matches(v.Address) })
 }
 
 // rowKernel has each thread load and store at random along its own rows of two arrays, which start at the parameters.

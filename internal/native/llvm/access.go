@@ -57,12 +57,14 @@ type access struct {
 	v       *ssa.Value
 	address *ssa.Address
 	mask    operand
+	wanted  []int
 	values  []operand // that it writes
 }
 
-func (g *generator) access(v *ssa.Value) {
+// access writes an operation. Of a load, only some lanes may be wanted.
+func (g *generator) access(v *ssa.Value, wanted []int) {
 	mem := v.Instr.Mem
-	a := &access{generator: g, memoryOp: describe(v), v: v, address: v.Address, mask: g.use(v.Mask), values: g.useAll(v.Args)}
+	a := &access{generator: g, memoryOp: describe(v), v: v, wanted: wanted, address: v.Address, mask: g.use(v.Mask), values: g.useAll(v.Args)}
 	if v.Op == ir.Store && mem.Order >= ir.Release {
 		g.fence(mem)
 	}

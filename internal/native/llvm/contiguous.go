@@ -43,7 +43,7 @@ func (a *access) findLoadChunks() []chunk {
 	if a.op != ir.Load {
 		return nil
 	}
-	byAddress, groups := allLanes(), &a.address.Layout.Group
+	byAddress, groups := slices.Clone(a.wanted), &a.address.Layout.Group
 	slices.SortStableFunc(byAddress, func(x, y int) int {
 		return cmp.Or(cmp.Compare(groups[x], groups[y]), cmp.Compare(a.offsetOf(x), a.offsetOf(y)))
 	})

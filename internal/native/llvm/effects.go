@@ -20,7 +20,7 @@ func (g *generator) perform(v *ssa.Value) {
 	case ssa.Result:
 		g.record(v, g.results[v.Args[0]][v.Aux])
 	case ir.Load, ir.Store, ir.Atomic:
-		g.access(v)
+		g.access(v, allLanes())
 	case ir.Fence:
 		g.fence(v.Instr.Mem)
 	case ir.Shuffle:

@@ -71,7 +71,7 @@ func Generate(f *ssa.Func, target Target) string {
 		if i > 0 && len(g.suspensions) > 0 {
 			g.receive(labelOf(b))
 		}
-		for _, phi := range b.Phis {
+		for _, phi := range phisOf(b) {
 			g.do("%s = phi %s %s", phiName(phi), g.phiKind(phi), strings.Join(g.incoming[phi], ", "))
 		}
 		g.out.WriteString(g.prologues[i].String())
@@ -153,20 +153,23 @@ func (g *generator) block(b *ssa.Block) {
 		g.warp = warpAt(g.label)
 	}
 	g.forget(0)
-	for _, phi := range b.Phis {
+	for _, phi := range phisOf(b) {
 		g.record(phi, g.asBits(operand{g.phiKind(phi), phiName(phi)}))
 	}
-	for i, v := range b.Values {
+	for i := 0; i < len(b.Values); i++ {
 		if i == 0 || b.Values[i-1].Suspends() {
 			g.hulls, g.shelved = findHulls(b.Values[i:]), shelved{}
 		}
-		switch {
-		case isLazy(v):
-		case v.Pure():
-			g.record(v, g.compute(v))
-		default:
-			g.perform(v)
+		run := b.Values[i].Slices
+		if run == nil {
+			g.write(b.Values[i])
+			continue
 		}
+		if g.inSlices(run); run.Loop != nil {
+			g.leaveSlices(b)
+			return
+		}
+		i += len(run.Values) - 1
 	}
 	for _, s := range b.Succs {
 		g.feedPhis(b, s)
@@ -188,9 +191,19 @@ func (g *generator) block(b *ssa.Block) {
 	}
 }
 
+func (g *generator) write(v *ssa.Value) {
+	switch {
+	case isLazy(v):
+	case v.Pure():
+		g.record(v, g.compute(v))
+	default:
+		g.perform(v)
+	}
+}
+
 func (g *generator) feedPhis(from, to *ssa.Block) {
 	for edge, p := range to.Preds {
-		for i := 0; p == from && i < len(to.Phis); i++ {
+		for i := 0; p == from && i < len(phisOf(to)); i++ {
 			phi := to.Phis[i]
 			value := g.useAs(phi, phi.Args[edge])
 			if value.kind != g.phiKind(phi) {
@@ -232,11 +245,13 @@ func (g *generator) record(v *ssa.Value, o operand) {
 		o = g.toVector(o)
 	}
 	g.defined[v] = o
-	if g.spilled[v] || v.Home != nil {
+	if g.isInFrame(v) {
 		g.store(o, g.slot(v))
 		g.keep(v, o)
 	}
 }
+
+func (g *generator) isInFrame(v *ssa.Value) bool { return g.spilled[v] || v.Home != nil }
 
 func (g *generator) slot(v *ssa.Value) operand {
 	return g.offset(g.warp, long(g.frame.offsetOf(cmp.Or(v.Home, v).ID, g.kindOf(v))))
@@ -268,7 +283,7 @@ func (g *generator) use(v *ssa.Value) operand {
 		return undefined(g.kindOf(v))
 	case isLazy(v):
 		return g.keep(v, g.compute(v))
-	case g.spilled[v] || v.Home != nil:
+	case g.isInFrame(v):
 		return g.keep(v, g.load(g.kindOf(v), g.slot(v)))
 	}
 	return g.defined[v]

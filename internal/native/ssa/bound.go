@@ -15,6 +15,24 @@ func (f *Func) UpperBound(v *Value) uint64 {
 	return math.MaxUint32 - uint64(v.headroom)
 }
 
+// LowerBound returns a number that no lane of the B32 v is ever below.
+func (f *Func) LowerBound(v *Value) uint64 { return f.lowerBound(v, maxSumDepth+1) }
+
+func (f *Func) lowerBound(v *Value, depth int) uint64 {
+	switch {
+	case v.Op == Const:
+		return v.Aux
+	case depth == 0 || f.UpperBound(v) == math.MaxUint32: // it may wrap
+	case v.Op == ir.Add:
+		return f.lowerBound(v.Args[0], depth-1) + f.lowerBound(v.Args[1], depth-1)
+	case v.Op == ir.Or:
+		return max(f.lowerBound(v.Args[0], depth-1), f.lowerBound(v.Args[1], depth-1))
+	case v.Op == Phi: // only a counter has an upper bound
+		return f.lowerBound(v.Args[0], depth-1)
+	}
+	return 0
+}
+
 // SetBound records the UpperBound of a B32.
 func (v *Value) SetBound(bound uint64) {
 	v.headroom = uint32(math.MaxUint32 - min(bound, math.MaxUint32))
@@ -115,7 +133,8 @@ func (b *Builder) foldByBound(op ir.Op, t ir.Type, x, y *Value) *Value {
 	switch {
 	case monotonic && at(0) == at(bound):
 		return b.Const(t, at(0))
-	case op == ir.And && fixed.Aux&(1<<bits.Len64(bound)-1) == 1<<bits.Len64(bound)-1:
+	case op >= ir.MinU && op <= ir.MaxS && at(0) == 0 && at(bound) == bound,
+		op == ir.And && fixed.Aux&(1<<bits.Len64(bound)-1) == 1<<bits.Len64(bound)-1:
 		return variable
 	}
 	return nil

@@ -47,8 +47,10 @@ func Build(kernel *ir.Func, plan Plan) *Func {
 	f.Simplify()
 	f.foldParams()
 	f.narrowCounters()
-	f.boundCounters()
 	f.Simplify()
+	if f.boundCounters() {
+		f.Simplify()
+	}
 	return f
 }
 

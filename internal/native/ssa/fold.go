@@ -31,6 +31,8 @@ func (b *Builder) fold(op ir.Op, t ir.Type, args []*Value) *Value {
 		return nil
 	case x == y && (op == ir.And || op == ir.Or):
 		return x
+	case op == ir.Sub && y.Op == ir.And && y.Args[0] == x && y.Args[1].Op == Const: // a remainder, by way of its quotient
+		return b.WithConst(ir.And, x, ^y.Args[1].Aux)
 	case x.Type == ir.Pred && (x.Op == Expand || y.Op == Expand) && hasCheapBits(x) && hasCheapBits(y):
 		return b.Op(Expand, b.Op(op, b.Op(Bits, x), b.Op(Bits, y)))
 	}

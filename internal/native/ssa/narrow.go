@@ -33,41 +33,6 @@ func (b *Builder) highHalf(v *Value) *Value {
 	return b.Const(ir.B32, v.Aux>>32)
 }
 
-// narrowCounters gives each loop counter that is such a value a B32 phi in its place.
-func (f *Func) narrowCounters() {
-	b := NewBuilder(f)
-	b.Local = true
-	for _, header := range f.Blocks {
-		for i := 0; header.IsHeader() && i < len(header.Phis); i++ {
-			wide := header.Phis[i]
-			step := StepOf(wide)
-			if step == nil || !hasEmptyLowHalf(step, maxSumDepth) || !hasEmptyLowHalf(wide.Args[0], maxSumDepth) {
-				continue
-			}
-			narrow := f.NewValue(Phi, ir.B32)
-			b.Block = header.Preds[0]
-			first := b.highHalf(wide.Args[0])
-			b.Block = header.Preds[1]
-			narrow.Block, narrow.Args, header.Phis[i] = header, []*Value{first, b.Op(ir.Add, narrow, b.highHalf(step))}, narrow
-
-			rest := header.Values
-			b.Block, header.Values = header, nil
-			wide.Replace(b.Op(ir.Shl, b.Op(ir.ZExt, narrow), b.Const(ir.B32, 32)))
-			header.Values = append(header.Values, rest...)
-		}
-	}
-}
-
-// StepOf returns what each pass of a loop adds to a phi of its header, or nil.
-func StepOf(phi *Value) *Value {
-	for i := 0; phi.Args[1].Op == ir.Add && i < 2; i++ {
-		if phi.Args[1].Args[i] == phi {
-			return phi.Args[1].Args[1-i]
-		}
-	}
-	return nil
-}
-
 // widened returns the B32 that a B64 is with zeros above, or nil.
 func (b *Builder) widened(v *Value) *Value {
 	switch {

@@ -65,6 +65,7 @@ type Value struct {
 	Address *Address // of a memory operation, once planned; it then replaces Args[0]
 	Attempt *Value   // of a memory operation that leaves a failed test to another copy of its loop
 	Product *Product // of an ir.Product, once planned
+	Slices  *Slices  // of the first value of such a run
 	Home    *Value   // if set, it lives in that value's place in the frame, and may be in no block
 
 	replacement *Value
@@ -76,6 +77,14 @@ type Value struct {
 type Product struct {
 	Unpack [][]Step // for each tile of A and B
 	Sums   []*Value // nil for one that is not used
+}
+
+// Slices is a run of values in one block that is computed for a few lanes at a time.
+type Slices struct {
+	Values  []*Value
+	Loop    *Block          // if set, the run is this loop, which each slice goes round for itself
+	Inside  map[*Value]bool // its loads, and the vectors that it makes from them
+	Outputs []*Value        // those that are used afterwards
 }
 
 // Step is an operation on a B32 and, unless it is unary, a constant.

@@ -166,6 +166,9 @@ func (s *scalariser) isInShared(a *ssa.Address, address *ssa.Value, width int64)
 			return false
 		}
 	}
+	if last := int64(s.UpperBound(address)); last <= math.MaxInt32 && int64(s.LowerBound(address))+a.Offset >= 0 && last+a.Offset+width <= int64(s.Kernel.SharedSize) {
+		return true
+	}
 	for g := range shape.Groups {
 		least, greatest := shape.Extent(g, ir.B32)
 		limit := s.UpperBound(s.lane(address, shape.Leader(g)))

@@ -38,7 +38,8 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	dropCheckpoints(f)
 	sinkIntoRetries(f)
 	canonicaliseNaNs(f)
-	planProducts(f)
+	products := planProducts(f)
+	keepSumsInPlace(f, products, findSlices(f))
 	return f
 }
 
