@@ -12,7 +12,8 @@ import (
 var layers = []string{
 	"internal/ir internal/ptx internal/fatbin internal/gpu internal/tensormap internal/clang internal/native/cache internal/api/entry",
 	"internal/simt internal/half internal/sweep/index",
-	"internal/texture internal/memory internal/interp internal/enginetest",
+	"internal/memory internal/interp internal/enginetest",
+	"internal/texture",
 	"internal/lower internal/service internal/native internal/irgen",
 	"internal/clc internal/check internal/timing",
 	"internal/device internal/report",

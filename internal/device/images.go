@@ -25,10 +25,10 @@ type inlined struct {
 }
 
 // inlineImages returns the form of a kernel that suits the images of a launch, and makes l a launch of that.
-// The checker and the timing model must see each lookup, and the interpreter, when it is asked for, is the reference.
+// The checker and the timing model must see each lookup.
 func (s *System) inlineImages(c *code, l *simt.Launch) (_ *code, err error) {
 	n := c.images
-	if n.Inliner == nil || c.checked != nil || s.timeline != nil || s.engines.mode == Interp {
+	if n.Inliner == nil || c.checked != nil || s.timeline != nil {
 		return c, nil
 	}
 	defer recoverInto(&err, "preparing a kernel for its images")

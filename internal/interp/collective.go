@@ -67,7 +67,7 @@ func (s *Slot) meet(w *warp, o *op, strict bool) (present uint32) {
 			if o.in.Op == ir.Shuffle {
 				merge(ir.B32, b, s.at(w, other.b), g.lanes)
 			}
-			mergeLanes(&members, s.members(w, other), g.lanes)
+			simt.Merge(&members, s.members(w, other), g.lanes)
 		}
 	}
 	var done uint32
@@ -119,7 +119,7 @@ func (s *Slot) exchange(o *op, part uint32, a, b pointer, members *narrow) {
 		}
 	case ir.Transpose:
 		var tile narrow
-		if mergeLanes(&tile, lanes[uint32](a), part); o.in.Aux == 16 {
+		if simt.Merge(&tile, lanes[uint32](a), part); o.in.Aux == 16 {
 			transpose[uint16](result, &tile)
 		} else {
 			transpose[uint8](result, &tile)

@@ -31,19 +31,9 @@ func merge(t ir.Type, dst, src pointer, mask uint32) {
 	case ir.Pred:
 		*(*uint32)(dst) = *(*uint32)(dst)&^mask | *(*uint32)(src)&mask
 	case ir.B32:
-		mergeLanes(lanes[uint32](dst), lanes[uint32](src), mask)
+		simt.Merge(lanes[uint32](dst), lanes[uint32](src), mask)
 	default:
-		mergeLanes(lanes[uint64](dst), lanes[uint64](src), mask)
-	}
-}
-
-func mergeLanes[T any](dst, src *[simt.WarpSize]T, mask uint32) {
-	if mask == simt.AllLanes {
-		*dst = *src
-		return
-	}
-	for lane := range simt.EachLane(mask) {
-		dst[lane] = src[lane]
+		simt.Merge(lanes[uint64](dst), lanes[uint64](src), mask)
 	}
 }
 
@@ -95,11 +85,13 @@ func (s *Slot) write(w *warp, v ir.Value, src *wide, mask uint32) {
 			*(*uint32)(dst) = *(*uint32)(dst)&^(1<<lane) | uint32(src[lane]&1)<<lane
 		}
 	case ir.B32:
-		for lane := range simt.EachLane(mask) {
-			lanes[uint32](dst)[lane] = uint32(src[lane])
+		var low narrow
+		for lane := range src {
+			low[lane] = uint32(src[lane])
 		}
+		simt.Merge(lanes[uint32](dst), &low, mask)
 	default:
-		mergeLanes(lanes[uint64](dst), src, mask)
+		simt.Merge(lanes[uint64](dst), src, mask)
 	}
 }
 

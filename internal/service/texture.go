@@ -1,7 +1,8 @@
 package service
 
 import (
-	"math"
+	"errors"
+	"sync"
 	"unsafe"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
@@ -18,8 +19,14 @@ import (
 //     It gives their global address, or 0 for an access to skip, and 1 if the surface holds signed integers.
 //   - "surfaceStore" is likewise, but takes a texel's column, its row, its slice and four components to convert.
 func Textures() Table {
+	readers := sync.Pool{New: func() any { return new(texture.Reader) }}
+	sample := func(call *simt.Call) error {
+		r := readers.Get().(*texture.Reader)
+		defer readers.Put(r)
+		return sampleTexture(call, r)
+	}
 	return Table{
-		texture.SampleService: sampleTexture, texture.AddressService: surfaceAddresses, texture.StoreService: surfaceStores,
+		texture.SampleService: sample, texture.AddressService: surfaceAddresses, texture.StoreService: surfaceStores,
 		texture.TextureQueryService: PerThread(2, queryTexture), texture.SurfaceQueryService: PerThread(2, querySurface),
 		"handleKind": PerThread(1, handleKind),
 	}
@@ -64,15 +71,22 @@ func (t Thread) sharing(i int, mask uint32) uint32 {
 	return mask
 }
 
-func sampleTexture(call *simt.Call) error {
+// sampleTexture does together the lookups of the lanes that have one texture and sampler.
+func sampleTexture(call *simt.Call, r *texture.Reader) error {
 	form := texture.Form(call.Instr.Aux)
 	for left := call.Mask; left != 0; {
 		t := Thread{call, simt.FirstLane(left)}
-		lanes := t.sharing(0, left)
+		lanes, args := t.sharing(0, left), t.Args[1:]
 		if form.Has(texture.WithSampler) {
-			lanes = t.sharing(1, lanes)
+			lanes, args = t.sharing(1, lanes), args[1:]
 		}
-		if err := t.sampleFor(lanes, form); err != nil {
+		err := t.openReader(form, r)
+		if err == nil {
+			err = r.Read(form, args, lanes, t.Results)
+		}
+		if stray, ok := errors.AsType[*texture.StrayError](err); ok {
+			return Thread{call, stray.Lane}.addressFault(stray.Address, "%v", stray)
+		} else if err != nil {
 			return err
 		}
 		left &^= lanes
@@ -80,86 +94,23 @@ func sampleTexture(call *simt.Call) error {
 	return nil
 }
 
-// sampleFor does the lookups of the lanes that have t's texture and sampler.
-func (t Thread) sampleFor(lanes uint32, form texture.Form) error {
-	var r texture.Reader
-	if err := t.openReader(form, &r); err != nil {
-		return err
-	}
-	first := 1
-	if form.Has(texture.WithSampler) {
-		first++
-	}
-	// Quick fills every lane, which would spoil the results of those with another texture.
-	if lanes == t.Mask {
-		lanes = r.Quick(form, t.Args[first:], lanes, t.Results)
-	}
-	for ; lanes != 0; lanes &= lanes - 1 {
-		t.Lane = simt.FirstLane(lanes)
-		for i, component := range t.lookUp(&r, form, first) {
-			t.Return(i, uint64(component))
-		}
-		if r.Stray != 0 {
-			return t.addressFault(r.Stray, "a texel at %#x, which is in no allocation", r.Stray)
-		}
-	}
-	return nil
-}
-
 func (t Thread) openReader(form texture.Form, r *texture.Reader) error {
-	var d texture.Descriptor
-	if err := t.open(t.Arg(0), texture.TextureKind, &d); err != nil {
+	if err := t.open(t.Arg(0), texture.TextureKind, &r.Texture); err != nil {
 		return err
 	}
-	r.Image, r.Sampler, r.Touched = d.Image, d.Sampler, t.Block.Touched
-	if form.Has(texture.WithSampler) {
+	if r.Touched = t.Block.Touched; form.Has(texture.WithSampler) {
+		var d texture.Descriptor
 		if err := t.open(t.Arg(1), texture.SamplerKind, &d); err != nil {
 			return err
 		}
-		r.Sampler.ReplaceWith(d.Sampler)
+		r.Texture.Sampler.ReplaceWith(d.Sampler)
 	}
-	start := r.Image.Address
+	start := r.Texture.Image.Address
 	region, err := t.Block.Resolve(ir.Global, t.Number(), start, 1, false)
 	if err == nil {
 		r.Memory = unsafe.Slice((*byte)(region.Pointer(start)), region.Size-(start-region.Start))
 	}
 	return err
-}
-
-// lookUp does t's lookup, whose arguments after the handles start at the one numbered next.
-func (t Thread) lookUp(r *texture.Reader, form texture.Form, next int) texture.Texel {
-	take := func(wanted bool, n int) (words [3]int32) {
-		for i := 0; wanted && i < n; i, next = i+1, next+1 {
-			words[i] = int32(t.Arg(next))
-		}
-		return words
-	}
-	q := texture.Query{Axes: form.Axes(), Cube: form.Has(texture.WithDirection), Compare: form.Has(texture.WithCompare)}
-	q.Layer = uint32(take(form.Has(texture.WithLayer), 1)[0])
-	at := take(true, q.Axes)
-	q.At = floats(at)
-	switch {
-	case form.Has(texture.WithLevel):
-		q.Detail, q.Level = texture.GivenLevel, floats(take(true, 1))[0]
-	case form.Has(texture.WithGradients):
-		q.Detail, q.DX, q.DY = texture.Gradients, floats(take(true, q.Axes)), floats(take(true, q.Axes))
-	}
-	q.Offset = take(form.Has(texture.WithOffset), q.Axes)
-	q.Reference = floats(take(q.Compare, 1))[0]
-	switch {
-	case form.Has(texture.Gathers):
-		return r.Gather(&q, form.Gathered())
-	case form.Has(texture.WithWholeCoordinates):
-		return r.Fetch(&q, at)
-	}
-	return r.Sample(&q)
-}
-
-func floats(words [3]int32) (values [3]float32) {
-	for i, word := range words {
-		values[i] = math.Float32frombits(uint32(word))
-	}
-	return values
 }
 
 func queryTexture(t Thread) error {

@@ -27,3 +27,14 @@ func (l *Launch) WarpLanes(warp int) uint32 {
 	threads := min(l.Block.Count()-uint64(warp)*WarpSize, WarpSize)
 	return uint32(uint64(1)<<threads - 1)
 }
+
+// Merge copies the lanes in mask.
+func Merge[T any](dst, src *[WarpSize]T, mask uint32) {
+	if mask == AllLanes {
+		*dst = *src
+		return
+	}
+	for lane := range EachLane(mask) {
+		dst[lane] = src[lane]
+	}
+}

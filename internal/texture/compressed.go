@@ -1,12 +1,29 @@
 package texture
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // blockSide is the texels along each side of a compressed block.
 const blockSide = 4
 
-// decompress returns a channel of the texel numbered within a block, row by row.
-func decompress(t Type, block []byte, channel uint8, within int) float32 {
+// decompress returns the components that f has, of the texel numbered within a block, row by row.
+func (f Format) decompress(block []byte, within int) (texel Texel) {
+	for component, channel := range orders[f.Order] {
+		if f.lacks(component) {
+			continue
+		}
+		x := f.Type.decompress(block, channel, within)
+		if f.isCurved(component) {
+			x = fromSRGB(x)
+		}
+		texel[component] = math.Float32bits(x)
+	}
+	return texel
+}
+
+func (t Type) decompress(block []byte, channel uint8, within int) float32 {
 	switch {
 	case t == BC1:
 		return colour(block, channel, within, true)
@@ -22,8 +39,8 @@ func decompress(t Type, block []byte, channel uint8, within int) float32 {
 
 // colour decodes two colours and a 2-bit choice for each texel. If it may, the colours' order asks for transparency.
 func colour(block []byte, channel uint8, within int, mayBeTransparent bool) float32 {
-	first, second := load(block, 2), load(block[2:], 2)
-	choice, steps := load(block[4:], 4)>>(2*within)&3, uint32(3)
+	first, second := uint32(binary.LittleEndian.Uint16(block)), uint32(binary.LittleEndian.Uint16(block[2:]))
+	choice, steps := binary.LittleEndian.Uint32(block[4:])>>(2*within)&3, uint32(3)
 	if mayBeTransparent && first <= second {
 		steps = 2
 	}

@@ -1,90 +1,128 @@
 package texture
 
-import "math"
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/heddle-gpu/heddle/internal/ir"
+)
 
 const faces = 6
 
 type signedAxis struct {
-	axis int
-	sign float32
+	axis     int
+	negative bool
 }
 
-func (a signedAxis) of(v [3]float32) float32 { return a.sign * v[a.axis] }
-
-// cubeFaces has each face's major axis, and the axes along its rows and down its columns.
-var cubeFaces = [faces]struct{ major, s, t signedAxis }{
-	{signedAxis{0, +1}, signedAxis{2, -1}, signedAxis{1, -1}},
-	{signedAxis{0, -1}, signedAxis{2, +1}, signedAxis{1, -1}},
-	{signedAxis{1, +1}, signedAxis{0, +1}, signedAxis{2, +1}},
-	{signedAxis{1, -1}, signedAxis{0, +1}, signedAxis{2, -1}},
-	{signedAxis{2, +1}, signedAxis{0, +1}, signedAxis{1, -1}},
-	{signedAxis{2, -1}, signedAxis{0, -1}, signedAxis{1, -1}},
+// cubeFaces has each face's axis along its rows, its axis down its columns, and its major axis.
+var cubeFaces = [faces][3]signedAxis{
+	{{2, true}, {1, true}, {0, false}},
+	{{2, false}, {1, true}, {0, true}},
+	{{0, false}, {2, false}, {1, false}},
+	{{0, false}, {2, true}, {1, true}},
+	{{0, false}, {1, true}, {2, false}},
+	{{0, true}, {1, true}, {2, true}},
 }
 
-// faceOf returns the face that a direction meets, and the normalised coordinates there. The later axis wins a tie.
-func faceOf(direction [3]float32) (face uint32, at [3]float32) {
-	var major float32
-	for axis, x := range direction {
-		if size := float32(math.Abs(float64(x))); size >= major {
-			if major, face = size, 2*uint32(axis); x < 0 {
-				face++
+// turn returns a vector in the axes of a face, or with back the reverse.
+func (e *emitter) turn(face ir.Value, v []ir.Value, back bool) []ir.Value {
+	turned, negated := slices.Clone(v), make([]ir.Value, len(v))
+	for i, x := range v {
+		negated[i] = e.Op(ir.FNeg, x)
+	}
+	for n, axes := range cubeFaces {
+		is := e.with(ir.Eq, face, int64(n))
+		for to, a := range axes {
+			from, source := a.axis, v
+			if back {
+				from, to = to, from
+			}
+			if a.negative {
+				source = negated
+			}
+			if source[from] != v[to] {
+				turned[to] = e.Op(ir.Select, is, source[from], turned[to])
 			}
 		}
 	}
-	f := &cubeFaces[face]
-	return face, [3]float32{(f.s.of(direction)/major + 1) / 2, (f.t.of(direction)/major + 1) / 2}
+	return turned
 }
 
-// faceLayer returns the layer that holds a face of a cube, or of the last cube.
-func (m *Image) faceLayer(cube, face uint32) uint32 { return min(cube, m.Layers/faces-1)*faces + face }
-
-// forFaces adapts s to coordinates on a face.
-func (s *Sampler) forFaces() {
-	if s.Options |= NormalizedCoordinates; s.Has(Seamless) {
-		s.Modes = [3]AddressMode{Clamp, Clamp}
+// faceOf returns the face that a direction meets, and the normalised coordinates there. The later axis wins a tie.
+func (e *emitter) faceOf(direction []ir.Value) (face ir.Value, at []ir.Value) {
+	face, major := e.b32(0), e.f32(0)
+	for axis, x := range direction {
+		size, own := e.Op(ir.FAbs, x), e.Op(ir.Select, e.Op(ir.FLt, x, e.f32(0)), e.b32(int64(2*axis+1)), e.b32(int64(2*axis)))
+		wins := e.Op(ir.FLe, major, size)
+		face, major = e.Op(ir.Select, wins, own, face), e.Op(ir.Select, wins, size, major)
 	}
+	for _, minor := range e.turn(face, direction, false)[:2] {
+		at = append(at, e.Op(ir.FMul, e.Op(ir.FAdd, e.Op(ir.FDiv, minor, major), e.f32(1)), e.f32(0.5)))
+	}
+	return face, at
 }
 
-// project turns a lookup of a direction into one of a face.
+// project turns a lookup of a direction in a cube into one of a layer.
 func (l *lookup) project() {
-	direction := l.At
-	face, at := faceOf(direction)
-	l.Axes, l.At, l.Offset = 2, at, [3]int32{}
-	l.Layer = l.reader.Image.faceLayer(l.Layer, face)
-	l.sampler.forFaces()
-	if l.Detail == Gradients {
-		f := &cubeFaces[face]
-		major := f.major.of(direction)
-		derivative := func(minor signedAxis, gradient [3]float32) float32 {
-			return (minor.of(gradient) - minor.of(direction)*f.major.of(gradient)/major) / (2 * major)
-		}
-		l.DX = [3]float32{derivative(f.s, l.DX), derivative(f.t, l.DX)}
-		l.DY = [3]float32{derivative(f.s, l.DY), derivative(f.t, l.DY)}
+	direction, gradients := l.at, l.gradients
+	l.face, l.at = l.faceOf(direction)
+	lastFirst := l.with(ir.Sub, l.fact(ir.B32, unsafe.Offsetof(facts{}.lastLayer)), faces-1)
+	first := l.Op(ir.MinU, l.with(ir.Mul, l.with(ir.MinU, l.layer, MaxSlices), faces), lastFirst)
+	l.layer, l.offsets, l.gradients = l.Op(ir.Add, first, l.face), nil, nil
+	if l.options |= NormalizedCoordinates; l.has(Seamless) {
+		l.modes = [3]AddressMode{Clamp, Clamp}
 	}
+	for gradient := range slices.Chunk(gradients, len(direction)) {
+		d, g := l.turn(l.face, direction, false), l.turn(l.face, gradient, false)
+		for minor := range l.at {
+			change := l.Op(ir.FSub, g[minor], l.Op(ir.FDiv, l.Op(ir.FMul, d[minor], g[2]), d[2]))
+			l.gradients = append(l.gradients, l.Op(ir.FDiv, change, l.Op(ir.FAdd, d[2], d[2])))
+		}
+	}
+}
+
+// hasSeams reports whether a filter reaches into the next face.
+func (s Style) hasSeams(form Form) bool {
+	return form.Has(WithDirection) && s.isCube && s.has(Seamless) && s.has(FilterTexels)
 }
 
 // acrossSeams returns a texel of the face, or, just past its edge, of the next. Past a corner there is none, and the
 // mean of the three that meet there stands in.
-func (l *lookup) acrossSeams(x, y int64) Texel {
-	last := int64(l.image.Width) - 1
-	nearX, nearY := min(max(x, 0), last), min(max(y, 0), last)
-	switch {
-	case x == nearX && y == nearY, !l.image.Format.IsFloat():
-		return l.read(uint64(nearX), uint64(nearY), uint64(l.Layer))
-	case x != nearX && y != nearY:
-		var mean blend
-		for _, at := range [3][2]int64{{nearX, nearY}, {x, nearY}, {nearX, y}} {
-			mean.add(l.acrossSeams(at[0], at[1]), 1.0/3)
-		}
-		return mean.texel()
+func (l *lookup) acrossSeams(c corner, m *layout, components int, needed ir.Value) []ir.Value {
+	var past [2]ir.Value
+	for axis := range past {
+		c.wanted[axis] = l.resize(ir.B32, c.wanted[axis])
+		past[axis] = l.Op(ir.Ne, c.wanted[axis], c.at[axis])
 	}
-	// Fold the texel's centre over the edge, on a cube whose texels are two units wide.
-	f, width := &cubeFaces[l.Layer%faces], float32(last+1)
-	centre := func(i int64) float32 { return min(max(float32(2*i-last), -width), width) }
-	var direction [3]float32
-	direction[f.major.axis] = f.major.sign * (width - 1)
-	direction[f.s.axis], direction[f.t.axis] = f.s.sign*centre(x), f.t.sign*centre(y)
-	face, at := faceOf(direction)
-	index := func(x float32) uint64 { return min(uint64(x*width), uint64(last)) }
-	return l.read(index(at[0]), index(at[1]), uint64(l.Layer-l.Layer%faces+face))
+	texel := l.registers(components)
+	for i, x := range l.read(c, m, components, l.Op(ir.And, needed, l.Not(l.Op(ir.Xor, past[0], past[1])))) {
+		l.Move(texel[i], x)
+	}
+	l.If(l.Op(ir.Or, past[0], past[1]), func() {
+		beside := l.read(l.fold(c, m, c.wanted[0], c.at[1]), m, components, l.Op(ir.And, needed, past[0]))
+		below := l.read(l.fold(c, m, c.at[0], c.wanted[1]), m, components, l.Op(ir.And, needed, past[1]))
+		for i := range texel {
+			mean := l.f64(0)
+			for _, x := range [3]ir.Value{texel[i], beside[i], below[i]} {
+				mean = l.Op(ir.FAdd, mean, l.Op(ir.FMul, l.Op(ir.FWiden, x), l.f64(1.0/3)))
+			}
+			next := l.Op(ir.Select, past[0], beside[i], below[i])
+			l.Move(texel[i], l.Op(ir.Select, l.Op(ir.And, past[0], past[1]), l.Op(ir.FNarrow, mean), next))
+		}
+	})
+	return texel
+}
+
+// fold moves a corner to the texel at (x, y), by folding its centre over the edge of a cube whose texels are two units wide.
+func (l *lookup) fold(c corner, m *layout, x, y ir.Value) corner {
+	size, last := m.sizes[0], l.with(ir.Sub, m.sizes[0], 1)
+	centre := func(i ir.Value) ir.Value {
+		return l.Convert(ir.SToF, ir.B32, l.clamp(l.Op(ir.Sub, l.with(ir.Mul, i, 2), last), l.Op(ir.Sub, l.b32(0), size), size))
+	}
+	face, at := l.faceOf(l.turn(l.face, []ir.Value{centre(x), centre(y), l.Convert(ir.SToF, ir.B32, last)}, true))
+	for axis, x := range at {
+		c.at[axis] = l.Op(ir.MinU, l.Convert(ir.FToS, ir.B32, l.Op(ir.FMul, x, l.Convert(ir.SToF, ir.B32, size))), last)
+	}
+	c.layer = l.Op(ir.Add, l.Op(ir.Sub, c.layer, l.face), face)
+	return c
 }

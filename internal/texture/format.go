@@ -1,7 +1,6 @@
 package texture
 
 import (
-	"encoding/binary"
 	"math"
 	"sync"
 
@@ -137,76 +136,14 @@ func (t Type) limit() uint32 {
 	return uint32(1<<(8*uint64(sizes[t])) - 1)
 }
 
-func normalize(x int32, limit uint32) uint32 {
-	return math.Float32bits(float32(max(x, -int32(limit))) / float32(limit))
-}
-
-// byteTables has the floats that an unsigned byte stands for: plainly, and on the sRGB curve.
-var byteTables = sync.OnceValue(func() *[2][256]uint32 {
-	var tables [2][256]uint32
-	for x := range tables[0] {
-		tables[0][x] = normalize(int32(x), U8.limit())
-		tables[1][x] = math.Float32bits(fromSRGB(math.Float32frombits(tables[0][x])))
+// curve has the floats that an unsigned byte stands for on the sRGB curve.
+var curve = sync.OnceValue(func() *[256]float32 {
+	var table [256]float32
+	for x := range table {
+		table[x] = fromSRGB(float32(x) / float32(U8.limit()))
 	}
-	return &tables
+	return &table
 })
-
-func (f Format) byteValues(component int) *[256]uint32 {
-	if f.isCurved(component) {
-		return &byteTables()[1]
-	}
-	return &byteTables()[0]
-}
-
-// decode reads the texel at the start of b, or the one numbered within that block.
-func (f Format) decode(b []byte, within int) (texel Texel) {
-	for component, channel := range orders[f.Order] {
-		switch {
-		case f.lacks(component):
-			texel[component] = f.missing(component)
-		case f.Type == U8 && f.IsFloat():
-			texel[component] = f.byteValues(component)[b[channel]]
-		case f.isCurved(component):
-			texel[component] = math.Float32bits(fromSRGB(math.Float32frombits(f.channel(b, channel, within))))
-		default:
-			texel[component] = f.channel(b, channel, within)
-		}
-	}
-	return texel
-}
-
-func (f Format) channel(b []byte, channel uint8, within int) uint32 {
-	switch {
-	case f.Type.IsCompressed():
-		return math.Float32bits(decompress(f.Type, b, channel, within))
-	case f.Type > F32:
-		field := packings[f.Type-Packed565][channel]
-		limit := uint32(1)<<field.bits - 1
-		return normalize(int32(load(b, sizes[f.Type])>>field.shift&limit), max(limit, 1))
-	}
-	size := sizes[f.Type]
-	x := load(b[channel*size:], size)
-	if f.Type.IsSigned() {
-		x = uint32(int32(x<<(32-8*size)) >> (32 - 8*size))
-	}
-	switch {
-	case f.Type == F16:
-		return half.Widen(x)
-	case f.Type != F32 && f.IsFloat():
-		return normalize(int32(x), f.Type.limit())
-	}
-	return x
-}
-
-func load(b []byte, size uint8) uint32 {
-	switch size {
-	case 1:
-		return uint32(b[0])
-	case 2:
-		return uint32(binary.LittleEndian.Uint16(b))
-	}
-	return binary.LittleEndian.Uint32(b)
-}
 
 // Append appends texel to b as it is stored, rounded to nearest and saturated. The format must not be compressed.
 func (f Format) Append(b []byte, texel Texel) []byte {

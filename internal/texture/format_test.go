@@ -8,6 +8,13 @@ import (
 
 func floats(r, g, b, a float32) Texel { return Texel{word(r), word(g), word(b), word(a)} }
 
+// decode looks up the texel numbered within an image of one texel, or of one block.
+func decode(t *testing.T, f Format, stored []byte, within uint32) Texel {
+	t.Helper()
+	m := Image{Width: 1 + within%4, Height: 1 + within/4, Depth: 1, Layers: 1, Levels: 1, Format: f}
+	return lookUp(t, newReader(m, Sampler{}, stored), query{form: 2, at: [3]float32{float32(within % 4), float32(within / 4)}})
+}
+
 func TestFormatsReadAndWrite(t *testing.T) {
 	for _, c := range []struct {
 		format Format
@@ -24,7 +31,7 @@ func TestFormatsReadAndWrite(t *testing.T) {
 		{Format{Packed565, 3, RGBA, Integer}, "\xa0\xfa", floats(1, 1.0/3, 0, 1)},
 		{Format{Packed1010102, 4, RGBA, Integer}, "\xff\x03\x00\x40", floats(1, 0, 0, 1.0/3)},
 	} {
-		if got := c.format.decode([]byte(c.stored), 0); got != c.texel {
+		if got := decode(t, c.format, []byte(c.stored), 0); got != c.texel {
 			t.Errorf("%+v reads %q as %#x, want %#x", c.format, c.stored, got, c.texel)
 		}
 		if got := c.format.Append(nil, c.texel); string(got) != c.stored {
@@ -39,18 +46,18 @@ func TestConversionsSaturate(t *testing.T) {
 	if want := []byte{0, 255, 0, 128, 127, 128}; !bytes.Equal(got, want) {
 		t.Errorf("stored %v, want %v", got, want)
 	}
-	if lowest := value(Format{S8, 1, RGBA, Normalized}.decode([]byte{128}, 0)); lowest != -1 {
+	if lowest := value(decode(t, Format{S8, 1, RGBA, Normalized}, []byte{128}, 0)); lowest != -1 {
 		t.Errorf("-128 is %v", lowest)
 	}
 }
 
 func TestSRGB(t *testing.T) {
 	f := Format{U8, 4, RGBA, SRGB}
-	if grey := f.decode([]byte{128, 0, 0, 51}, 0); math.Abs(float64(value(grey))-0.2158605) > 1e-6 || grey[3] != word(0.2) {
+	if grey := decode(t, f, []byte{128, 0, 0, 51}, 0); math.Abs(float64(value(grey))-0.2158605) > 1e-6 || grey[3] != word(0.2) {
 		t.Errorf("mid grey is %#x", grey)
 	}
 	for x := range 256 {
-		if stored := bytes.Repeat([]byte{byte(x)}, 4); !bytes.Equal(f.Append(nil, f.decode(stored, 0)), stored) {
+		if stored := bytes.Repeat([]byte{byte(x)}, 4); !bytes.Equal(f.Append(nil, decode(t, f, stored, 0)), stored) {
 			t.Errorf("%d does not come back", x)
 		}
 	}
@@ -62,7 +69,7 @@ func TestCompressedBlocks(t *testing.T) {
 	for _, c := range []struct {
 		format Format
 		block  string
-		within int
+		within uint32
 		want   Texel
 	}{
 		{Format{Type: BC1, Channels: 4}, redToBlue, 1, floats(0, 0, 1, 1)},
@@ -75,7 +82,7 @@ func TestCompressedBlocks(t *testing.T) {
 		{Format{Type: BC4Signed, Channels: 1}, "\x00\x10" + choices, 6, floats(-1, 0, 0, 1)},
 		{Format{Type: BC5Signed, Channels: 2}, "\x00\x10" + choices + "\x7f\x80" + choices, 7, floats(1, -5.0/7, 0, 1)},
 	} {
-		if got := c.format.decode([]byte(c.block), c.within); got != c.want {
+		if got := decode(t, c.format, []byte(c.block), c.within); got != c.want {
 			t.Errorf("texel %d of %+v is %#x, want %#x", c.within, c.format, got, c.want)
 		}
 	}

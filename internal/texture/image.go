@@ -7,6 +7,8 @@ package texture
 import (
 	"math/bits"
 	"unsafe"
+
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // Kind says what a Descriptor describes. Its values are unlikely in other data.
@@ -147,4 +149,20 @@ func (m *Image) Locate(x, y, slice int64, size uint64, clamp bool) (address uint
 		return 0, false
 	}
 	return m.Row(uint64(y), uint64(slice)) + uint64(x), true
+}
+
+// LocateAll is Locate for each lane. It returns the lanes that are outside, whose addresses mean nothing.
+func (m *Image) LocateAll(xs, ys, slices *simt.Lanes, size uint64, addresses *simt.Lanes) (outside uint32) {
+	if size > m.RowBytes() {
+		return simt.AllLanes
+	}
+	lastX, rows, count := m.RowBytes()-size, m.Rows(), uint64(m.Depth*m.Layers)
+	first, rowPitch, slicePitch := m.Row(0, 0), m.RowPitch, m.SlicePitch
+	for lane, x := range xs {
+		y, slice := ys[lane], slices[lane]
+		if addresses[lane] = first + slice*slicePitch + y*rowPitch + x; x > lastX || y >= rows || slice >= count {
+			outside |= 1 << lane
+		}
+	}
+	return outside
 }

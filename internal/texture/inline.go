@@ -2,7 +2,6 @@ package texture
 
 import (
 	"iter"
-	"math"
 	"slices"
 	"unsafe"
 
@@ -98,9 +97,7 @@ func (n *Inliner) Inline(styles []Style) *ir.Func {
 	old, f := n.kernel, *n.kernel
 	f.Values, f.Blocks, f.ParamSize = slices.Clip(f.Values), nil, n.factsAt(len(styles))
 	e := &emitter{Builder: ir.NewBuilder(&f), curveAt: f.ParamSize, reached: map[ir.Value]ir.Value{}}
-	if needsCurve(styles) {
-		f.ParamSize += uint32(unsafe.Sizeof(byteTables()[1]))
-	}
+	f.ParamSize += uint32(len(withCurve(nil, styles...)))
 	heads, tails := make([]*ir.Block, len(old.Blocks)), make([]*ir.Block, len(old.Blocks))
 	for i, b := range old.Blocks {
 		if i > 0 {
@@ -129,15 +126,6 @@ func (n *Inliner) Inline(styles []Style) *ir.Func {
 	ir.Simplify(&f)
 	ir.Normalize(&f)
 	return &f
-}
-
-// emitter writes the operations that stand in for a service.
-type emitter struct {
-	*ir.Builder
-	site
-	Style
-	factsAt, curveAt uint32
-	reached          map[ir.Value]ir.Value // by an address in a surface: whether it is to be accessed
 }
 
 func (e *emitter) keep(in *ir.Instr) {
@@ -182,45 +170,21 @@ func (e *emitter) replace(in *ir.Instr) {
 	e.Block = after
 }
 
+func (e *emitter) planLookup(in *ir.Instr) func() []ir.Value {
+	form, args := Form(in.Aux), in.Args[1:]
+	// Only a Reader has a logarithm, and seams would take ten times as long to compile.
+	if form.Has(WithGradients) && e.hasLevels || e.hasSeams(form) {
+		return nil
+	}
+	if form.Has(WithSampler) {
+		args = args[1:]
+	}
+	return func() []ir.Value { return e.lookUp(form, args, len(in.Dst)) }
+}
+
 func (e *emitter) planQuery(in *ir.Instr) func() []ir.Value {
 	if level, known := e.Func.ConstOf(in.Args[1]); !known || level != 0 {
 		return nil
 	}
 	return func() []ir.Value { return []ir.Value{e.word(unsafe.Offsetof(facts{}.properties), int(in.Aux))} }
-}
-
-// fact loads the field at an offset in facts.
-func (e *emitter) fact(t ir.Type, field uintptr) ir.Value {
-	return e.param(t, e.b32(0), e.factsAt+uint32(field))
-}
-
-// word loads an element of a field.
-func (e *emitter) word(field uintptr, i int) ir.Value { return e.fact(ir.B32, field+4*uintptr(i)) }
-
-// entry loads a word of a table among the parameters.
-func (e *emitter) entry(table uint32, i ir.Value) ir.Value {
-	return e.param(ir.B32, e.with(ir.Mul, i, 4), table)
-}
-
-func (e *emitter) param(t ir.Type, address ir.Value, offset uint32) ir.Value {
-	access := ir.Access{Space: ir.Param, Size: uint8(t.Bits() / 8), Offset: int64(offset)}
-	return e.Define(t, ir.Instr{Op: ir.Load, Mem: access, Args: []ir.Value{address}})
-}
-
-func (e *emitter) b32(n int64) ir.Value   { return e.Const(ir.B32, uint64(n)) }
-func (e *emitter) f32(x float32) ir.Value { return e.b32(int64(math.Float32bits(x))) }
-func (e *emitter) f64(x float64) ir.Value { return e.Const(ir.B64, math.Float64bits(x)) }
-
-// with computes an operation on a B32 and a constant.
-func (e *emitter) with(op ir.Op, x ir.Value, n int64) ir.Value { return e.Op(op, x, e.b32(n)) }
-
-func (e *emitter) floor(x ir.Value) ir.Value { return e.Rounded(ir.FRound, ir.Down, x) }
-
-func (e *emitter) clamp(i, least, most ir.Value) ir.Value {
-	return e.Op(ir.MinS, e.Op(ir.MaxS, i, least), most)
-}
-
-// address returns that of the unit numbered index in the image.
-func (e *emitter) address(index ir.Value, unit uint64) ir.Value {
-	return e.Op(ir.Add, e.fact(ir.B64, unsafe.Offsetof(facts{}.start)), e.Op(ir.Mul, e.Op(ir.ZExt, index), e.Const(ir.B64, unit)))
 }

@@ -17,7 +17,7 @@ import (
 // rig runs one service of a warp, inlined. It is the launch's memory, and the services that are left.
 type rig struct {
 	memory        map[uint64][]byte // by multiples of somewhere
-	args, results []Lanes
+	args, results []simt.Lanes
 }
 
 const handle = 2 * somewhere
@@ -48,7 +48,7 @@ func (r *rig) Serve(call *simt.Call) error {
 }
 
 // runInlined gives body a register with each of args, and returns the values of those that it returns.
-func runInlined(t *testing.T, d Descriptor, texels []byte, args []Lanes, body func(*ir.Builder, []ir.Value) []ir.Value) ([]Lanes, error) {
+func runInlined(t *testing.T, d Descriptor, texels []byte, args []simt.Lanes, body func(*ir.Builder, []ir.Value) []ir.Value) ([]simt.Lanes, error) {
 	t.Helper()
 	b := ir.NewBuilder(&ir.Func{Name: "test"})
 	given := registers(b, len(args))
@@ -74,53 +74,35 @@ func runInlined(t *testing.T, d Descriptor, texels []byte, args []Lanes, body fu
 	return r.results, err
 }
 
-func registers(b *ir.Builder, n int) (all []ir.Value) {
-	for range n {
-		all = append(all, b.Register(ir.B32))
-	}
-	return all
-}
+func registers(b *ir.Builder, n int) []ir.Value { return (&emitter{Builder: b}).registers(n) }
 
 func serve(b *ir.Builder, name string, aux uint32, results []ir.Value, args ...ir.Value) []ir.Value {
 	b.Emit(ir.Instr{Op: ir.Service, Name: name, Aux: aux, Dst: results, Args: append([]ir.Value{b.Const(ir.B64, handle)}, args...)})
 	return results
 }
 
-// roughen puts in some floats that are any bits at all, far away, or next to a tie between weights.
-func roughen(rng *rand.Rand, args []Lanes) {
-	for range 20 * len(args) / 3 {
-		near := word(float32(rng.IntN(4096)-1024)/512) + rng.Uint32N(3) - 1
-		far := word(float32(math.Ldexp(2*rng.Float64()-1, 18+rng.IntN(16))))
-		args[rng.IntN(len(args))][rng.IntN(32)] = uint64([]uint32{rng.Uint32(), near, near, far}[rng.IntN(4)])
-	}
-}
-
-func TestInlinedLookupsAgreeWithTheReader(t *testing.T) {
+func TestInlinedLookupsAgreeWithTheReference(t *testing.T) {
 	rng, done := rand.New(rand.NewPCG(4, 4)), map[Form]int{}
 	for range 6000 {
 		r, form := randomLookups(rng)
-		args, components := randomArguments(rng, form), 1+rng.IntN(4)
-		if roughen(rng, args[:5]); r.Image.Format.Type == F32 {
-			copy(r.Memory, bytesOf(&[2]float32{float32(math.Inf(-1)), float32(math.Copysign(0, -1))}))
-		}
-		got, left := runInlined(t, Descriptor{Kind: TextureKind, Image: r.Image, Sampler: r.Sampler}, r.Memory, args,
-			func(b *ir.Builder, given []ir.Value) []ir.Value {
-				if !form.Has(WithLayer) {
-					given = given[1:]
-				}
-				return serve(b, SampleService, uint32(form), registers(b, components), given...)
-			})
+		queries, components := randomQueries(rng, form), 1+rng.IntN(4)
+		got, left := runInlined(t, r.Texture, r.Memory, arguments(queries...), func(b *ir.Builder, given []ir.Value) []ir.Value {
+			return serve(b, SampleService, uint32(form), registers(b, components), given...)
+		})
 		for lane := 0; left == nil && lane < 32; lane++ {
-			want := lookUpOne(r, form, args, lane)
+			want, _ := expect(r, queries[lane])
 			for i := range components {
 				if done[form]++; got[i][lane] != uint64(want[i]) {
-					t.Fatalf("%+v through %+v in form %#x gives %#x for %d in lane %d, want %#x", r.Image, r.Sampler, form, got[i][lane], i, lane, want)
+					t.Fatalf("%+v in %+v gives %#x for %d, want %#x", queries[lane], r.Texture, got[i][lane], i, want)
 				}
 			}
 		}
 	}
-	for _, form := range []Form{1, 2, 3, 2 | WithLayer, 1 | WithWholeCoordinates, 2 | Gathers, 2 | WithLevel, 3 | WithLevel} {
-		if done[form] < 500 {
+	for _, form := range []Form{
+		1, 2, 3, 2 | WithLayer, 1 | WithWholeCoordinates, 2 | Gathers, 2 | WithLevel, 3 | WithLevel,
+		2 | WithOffset, 2 | WithCompare, 3 | WithDirection | WithLayer,
+	} {
+		if done[form] < 300 {
 			t.Errorf("only %d components were inlined for form %#x", done[form], form)
 		}
 	}
@@ -141,9 +123,11 @@ func TestAKernelWithVeryManyLookupsIsNotInlined(t *testing.T) {
 }
 
 // randomPlaces returns a column, a row, a slice and four components. Only a few lanes are outside, or none.
-func randomPlaces(rng *rand.Rand, m *Image, columns, step uint64) []Lanes {
-	args := randomArguments(rng, 0)[:7]
-	roughen(rng, args)
+func randomPlaces(rng *rand.Rand, m *Image, columns, step uint64) []simt.Lanes {
+	args := make([]simt.Lanes, 7)
+	for i := range 4 * 32 {
+		args[3+i/32][i%32] = uint64([]uint32{word(randomFloat(rng)), rng.Uint32N(600) - 300}[rng.IntN(5)/4])
+	}
 	for axis, n := range [3]uint64{columns, uint64(m.Height), uint64(m.Depth * m.Layers)} {
 		for lane := range 32 {
 			args[axis][lane] = rng.Uint64N(n) * step
@@ -167,7 +151,7 @@ func TestInlinedSurfaceAddressesAgreeWithLocate(t *testing.T) {
 	rng, done := rand.New(rand.NewPCG(5, 5)), 0
 	for range 2000 {
 		r, _ := randomLookups(rng)
-		m, size, boundary := &r.Image, uint64(1)<<rng.IntN(5), Boundary(rng.IntN(3))
+		m, size, boundary := &r.Texture.Image, uint64(1)<<rng.IntN(5), Boundary(rng.IntN(3))
 		args := randomPlaces(rng, m, max(m.RowBytes()/size, 1), size)
 		got, left := runInlined(t, Descriptor{Kind: SurfaceKind, Image: *m}, r.Memory, args, func(b *ir.Builder, at []ir.Value) []ir.Value {
 			found := []ir.Value{b.Register(ir.B64), b.Register(ir.B32)}
@@ -191,7 +175,7 @@ func TestInlinedStoresAgreeWithAppend(t *testing.T) {
 	rng, done := rand.New(rand.NewPCG(6, 6)), 0
 	for range 3000 {
 		r, _ := randomLookups(rng)
-		m, size, boundary := &r.Image, r.Image.Format.Size(), Boundary(rng.IntN(3))
+		m, size, boundary := &r.Texture.Image, r.Texture.Image.Format.Size(), Boundary(rng.IntN(3))
 		args, want := randomPlaces(rng, m, uint64(m.Width), 1), slices.Clone(r.Memory)
 		_, left := runInlined(t, Descriptor{Kind: SurfaceKind, Image: *m}, r.Memory, args, func(b *ir.Builder, given []ir.Value) []ir.Value {
 			return serve(b, StoreService, uint32(boundary), nil, given...)

@@ -1,222 +1,150 @@
 package texture
 
-import "math"
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
 
-// Reader reads a valid Image through a Sampler.
-type Reader struct {
-	Image   Image
-	Sampler Sampler
-	// Memory is what may be read from Image.Address on. It need not end where the image does.
-	Memory []byte
-	// Touched, if set, is told of each read of Memory.
-	Touched func(address, size uint64, write bool)
-	// Stray becomes the address of a texel that was needed but lies past Memory.
-	Stray uint64
-}
-
-// Detail says how a Query picks its level.
-type Detail uint8
-
-// The ways.
-const (
-	BaseLevel Detail = iota
-	GivenLevel
-	Gradients
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
-// Query is one lookup.
-type Query struct {
-	Axes   int  // how many coordinates count: 1 to 3
-	Cube   bool // At is a direction, and Layer counts cubes
-	At     [3]float32
-	Layer  uint32   // is clamped
-	Offset [3]int32 // in texels
-	Detail Detail
-	Level  float32
-	DX, DY [3]float32
-	// With Compare, each texel becomes 1 if Reference is at most its red, and else 0, before it is filtered.
-	Compare   bool
-	Reference float32
+// Reader does the lookups that have not been inlined, a warp at a time. It makes a routine of each kind, for the
+// interpreter to run, and keeps those. It is for one goroutine at a time.
+type Reader struct {
+	// Texture is valid, and has any separate sampler in the place of its own.
+	Texture Descriptor
+	// Memory is what may be read from the image's address on. It need not end where the image does.
+	Memory []byte
+	// Touched, if set, is told of each read of Memory, lane by lane.
+	Touched func(address, size uint64, write bool)
+
+	routines  map[purpose]*routine
+	args, out []simt.Lanes
+	mask      uint32
+	fetched   [simt.WarpSize][]uint64 // the addresses of each lane's texels
 }
 
-// lookup is a Query on one level, with any direction projected on its face.
-type lookup struct {
-	Query
-	reader  *Reader
-	image   Image
-	sampler Sampler
-	sizes   [3]uint32
+// StrayError says that a lane needs a texel that lies past a Reader's Memory.
+type StrayError struct {
+	Lane    int
+	Address uint64
 }
 
-func (l *lookup) begin() {
-	r := l.reader
-	l.sampler = r.Sampler
-	if l.Cube = l.Cube && r.Image.Shape&Cubemap != 0; l.Cube {
-		l.project()
+func (e *StrayError) Error() string {
+	return fmt.Sprintf("a texel at %#x, which is in no allocation", e.Address)
+}
+
+// maxRoutines bounds a Reader's memory.
+const maxRoutines = 256
+
+// The services that a Reader gives its routines.
+const (
+	argumentsService = "arguments"
+	resultsService   = "results"
+	fetchService     = "fetch"     // (needed, level, layer, coordinates...) gives the words of a texel
+	logarithmService = "logarithm" // of the longer of two vectors, given their squares
+)
+
+// Read does the lookups of the lanes in mask, for as many components as out has. args has the form's arguments after
+// the handles.
+func (r *Reader) Read(form Form, args []simt.Lanes, mask uint32, out []simt.Lanes) error {
+	style := r.Texture.style()
+	style.fetches = r.Touched != nil || !r.Texture.isOrdinary(r.Memory)
+	r.args, r.mask, r.out = args, mask, out
+	k := r.routineFor(purpose{style, form, int32(len(out))}).runOn(r)
+	k.Stop.Store(0)
+	if _, err := k.slot.Resume(); err != nil || !style.fetches {
+		return err
 	}
-	l.Layer = min(l.Layer, r.Image.Layers-1)
-	l.useLevel(0)
+	return r.report()
 }
 
-func (l *lookup) useLevel(n int64) {
-	l.image = l.reader.Image.Level(uint32(n))
-	l.sizes = [3]uint32{l.image.Width, l.image.Height, l.image.Depth}
+func (r *Reader) routineFor(p purpose) *routine {
+	k := r.routines[p]
+	if k == nil {
+		if r.routines == nil || len(r.routines) == maxRoutines {
+			r.routines = map[purpose]*routine{}
+		}
+		k = newRoutine(p, len(r.args))
+		r.routines[p] = k
+	}
+	return k
 }
 
-// Sample returns the filtered value at q's coordinates.
-func (r *Reader) Sample(q *Query) Texel {
-	l := lookup{Query: *q, reader: r}
-	l.begin()
-	if q.Detail == BaseLevel || r.Image.Levels == 1 {
-		return l.sample()
-	}
-	level := l.level()
-	if !r.Sampler.Has(FilterLevels) || !r.Image.Format.IsFloat() {
-		l.useLevel(int64(level + 0.5))
-		return l.sample()
-	}
-	first, weight := r.Sampler.split(level)
-	var sum blend
-	for i, weight := range [2]float64{1 - weight, weight} {
-		if weight != 0 {
-			l.useLevel(first + int64(i))
-			sum.add(l.sample(), weight)
+// Serve implements simt.Services, for r's routines.
+func (r *Reader) Serve(call *simt.Call) error {
+	switch call.Instr.Name {
+	case argumentsService:
+		copy(call.Results, r.args)
+	case resultsService:
+		for i := range r.out {
+			simt.Merge(&r.out[i], &call.Args[i], r.mask)
+		}
+		call.Block.Launch.Stop.Store(1)
+	case fetchService:
+		r.fetch(call)
+	case logarithmService:
+		for lane := range simt.EachLane(r.mask) {
+			longer := max(math.Float64frombits(call.Args[0][lane]), math.Float64frombits(call.Args[1][lane]))
+			call.Results[0][lane] = math.Float64bits(math.Log2(longer) / 2)
 		}
 	}
-	return sum.texel()
+	return nil
 }
 
-// Fetch returns the texel at whole coordinates, which take the place of q.At and are never normalised.
-func (r *Reader) Fetch(q *Query, at [3]int32) Texel {
-	l := lookup{Query: *q, reader: r}
-	l.begin()
-	if q.Detail != BaseLevel {
-		l.useLevel(int64(l.level() + 0.5))
-	}
-	return l.texel([3]int64{int64(at[0]), int64(at[1]), int64(at[2])})
-}
-
-// gatherOrder has a bit for each axis on which a texel is the second.
-var gatherOrder = [4]int{2, 3, 1, 0}
-
-// Gather returns one component of the four texels that a filter would blend in the first level: those at (0, 1),
-// (1, 1), (1, 0) and (0, 0) from the lowest.
-func (r *Reader) Gather(q *Query, component int) (four Texel) {
-	l := lookup{Query: *q, reader: r}
-	l.begin()
-	first, _ := l.footprint()
-	for i, corner := range gatherOrder {
-		four[i] = l.texel([3]int64{first[0] + int64(corner&1), first[1] + int64(corner>>1)})[component]
-	}
-	return four
-}
-
-// level returns the level of detail, among those that the image has.
-func (l *lookup) level() float64 {
-	level := float64(l.Level)
-	if l.Detail == Gradients {
-		level = l.sampler.levelFor(&l.image, l.DX[:l.Axes], l.DY[:l.Axes])
-	}
-	return l.sampler.bound(level, &l.image)
-}
-
-func (l *lookup) footprint() (first [3]int64, weights [3]float64) {
-	for axis := range l.Axes {
-		first[axis], weights[axis] = l.sampler.split(l.sampler.scale(l.At[axis], axis, l.sizes[axis]) - 0.5)
-	}
-	return first, weights
-}
-
-func (l *lookup) sample() Texel {
-	if !l.sampler.Has(FilterTexels) || !l.image.Format.IsFloat() {
-		var at [3]int64
-		for axis := range l.Axes {
-			at[axis] = int64(math.Floor(l.sampler.scale(l.At[axis], axis, l.sizes[axis])))
+// fetch reads the texels that no load can, or that must be reported.
+func (r *Reader) fetch(call *simt.Call) {
+	whole := &r.Texture.Image
+	m, level, size := *whole, uint64(0), whole.Format.Size()
+	for lane := range simt.EachLane(call.Mask & r.mask) {
+		if call.Args[0][lane] == 0 {
+			continue
 		}
-		return l.texel(at)
+		if n := call.Args[1][lane]; n != level {
+			m, level = whole.Level(uint32(n)), n
+		}
+		var at [3]uint64
+		for axis := range call.Args[3:] {
+			at[axis] = call.Args[3+axis][lane]
+		}
+		x, y, within := at[0], at[1], 0
+		if m.Format.Type.IsCompressed() {
+			x, y, within = x/blockSide, y/blockSide, int(y%blockSide*blockSide+x%blockSide)
+		}
+		address := m.Row(y, at[2]+call.Args[2][lane]) + x*size
+		if r.fetched[lane] = append(r.fetched[lane], address); !r.holds(address, size) {
+			continue
+		}
+		var stored [16]byte
+		if copy(stored[:size], r.Memory[address-whole.Address:]); m.Format.Type.IsCompressed() {
+			texel := m.Format.decompress(stored[:], within)
+			copy(stored[:], bytesOf(&texel))
+		}
+		for i := range call.Results {
+			call.Results[i][lane] = uint64(binary.LittleEndian.Uint32(stored[4*i:]))
+		}
 	}
-	first, weights := l.footprint()
-	var sum blend
-	for corner := range 1 << l.Axes {
-		at, weight := first, 1.0
-		for axis := range l.Axes {
-			if corner>>axis&1 == 0 {
-				weight *= 1 - weights[axis]
-			} else {
-				weight *= weights[axis]
-				at[axis]++
+}
+
+func (r *Reader) holds(address, size uint64) bool {
+	return address-r.Texture.Image.Address+size <= uint64(len(r.Memory))
+}
+
+// report tells of what has been fetched, as far as the first lane with a stray texel.
+func (r *Reader) report() (err error) {
+	size := r.Texture.Image.Format.Size()
+	for lane := range simt.EachLane(r.mask) {
+		addresses := r.fetched[lane]
+		if r.fetched[lane] = addresses[:0]; err != nil {
+			continue
+		}
+		for _, address := range addresses {
+			if !r.holds(address, size) {
+				err = &StrayError{lane, address}
+			} else if r.Touched != nil {
+				r.Touched(address, size, false)
 			}
 		}
-		if weight != 0 { // an infinity next door must not make a NaN
-			sum.add(l.texel(at), weight)
-		}
 	}
-	return sum.texel()
-}
-
-// texel returns what stands at whole coordinates, once they are offset.
-func (l *lookup) texel(at [3]int64) Texel {
-	if l.Cube && l.sampler.Has(Seamless) && l.sampler.Has(FilterTexels) {
-		return l.acrossSeams(at[0], at[1])
-	}
-	var inside [3]int64
-	for axis := range l.Axes {
-		if inside[axis] = l.sampler.confine(at[axis]+int64(l.Offset[axis]), axis, l.sizes[axis]); inside[axis] < 0 {
-			return l.compare(l.sampler.border(l.image.Format))
-		}
-	}
-	return l.read(uint64(inside[0]), uint64(inside[1]), uint64(inside[2])+uint64(l.Layer))
-}
-
-func (l *lookup) read(x, y, slice uint64) Texel {
-	r, format, within := l.reader, l.image.Format, 0
-	if format.Type.IsCompressed() {
-		x, y, within = x/blockSide, y/blockSide, int(y%blockSide*blockSide+x%blockSide)
-	}
-	size := format.Size()
-	address := l.image.Row(y, slice) + x*size
-	offset := address - r.Image.Address
-	if offset+size > uint64(len(r.Memory)) {
-		r.Stray = address
-		return Texel{}
-	}
-	if r.Touched != nil {
-		r.Touched(address, size, false)
-	}
-	return l.compare(format.decode(r.Memory[offset:], within))
-}
-
-func (l *lookup) compare(texel Texel) Texel {
-	if !l.Compare {
-		return texel
-	}
-	var passed uint32
-	if l.Reference <= math.Float32frombits(texel[0]) {
-		passed = math.Float32bits(1)
-	}
-	return Texel{passed, passed, passed, passed}
-}
-
-// blend is a weighted sum of texels, which is rounded once.
-type blend [4]float64
-
-func (b *blend) add(texel Texel, weight float64) {
-	for i, bits := range texel {
-		b[i] += weigh(bits, weight)
-	}
-}
-
-// weigh is never fused with a sum, so that every CPU gives one result.
-func weigh(bits uint32, weight float64) float64 {
-	return float64(float64(math.Float32frombits(bits)) * weight)
-}
-
-func (b *blend) texel() (texel Texel) {
-	const canonicalNaN = 0x7fffffff
-	for i, sum := range b {
-		if texel[i] = math.Float32bits(float32(sum)); math.IsNaN(sum) {
-			texel[i] = canonicalNaN
-		}
-	}
-	return texel
+	return err
 }

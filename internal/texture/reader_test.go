@@ -2,9 +2,13 @@ package texture
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
+
+	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 const somewhere = 1 << 20
@@ -13,12 +17,48 @@ func word(x float32) uint32 { return math.Float32bits(x) }
 
 func value(t Texel) float32 { return math.Float32frombits(t[0]) }
 
+// arguments lays out some queries of one form, a lane for each.
+func arguments(queries ...query) (args []simt.Lanes) {
+	for lane, q := range queries {
+		n, axes := 0, q.form.Axes()
+		add := func(present bool, words ...uint32) {
+			for i := 0; present && i < len(words); i, n = i+1, n+1 {
+				if lane == 0 {
+					args = append(args, simt.Lanes{})
+				}
+				args[n][lane] = uint64(words[i])
+			}
+		}
+		bits := func(v [3]float32) []uint32 { return []uint32{word(v[0]), word(v[1]), word(v[2])}[:axes] }
+		add(q.form.Has(WithLayer), q.layer)
+		add(true, bits(q.at)...)
+		add(q.form.Has(WithLevel), word(q.level))
+		add(q.form.Has(WithGradients), slices.Concat(bits(q.dx), bits(q.dy))...)
+		add(q.form.Has(WithOffset), []uint32{uint32(q.offset[0]), uint32(q.offset[1]), uint32(q.offset[2])}[:axes]...)
+		add(q.form.Has(WithCompare), word(q.reference))
+	}
+	return args
+}
+
+func lookUp(t *testing.T, r *Reader, q query) Texel {
+	t.Helper()
+	out := make([]simt.Lanes, 4)
+	if err := r.Read(q.form, arguments(q), 1, out); err != nil {
+		t.Fatal(err)
+	}
+	return Texel{uint32(out[0][0]), uint32(out[1][0]), uint32(out[2][0]), uint32(out[3][0])}
+}
+
+func newReader(m Image, s Sampler, memory []byte) *Reader {
+	return &Reader{Texture: Descriptor{Kind: TextureKind, Image: m, Sampler: s}, Memory: memory}
+}
+
 // floatReader returns a reader of one channel of floats, which at gives by level and place.
 func floatReader(m Image, s Sampler, at func(level, x, y, slice int) float32) *Reader {
 	m.Address, m.Format = somewhere, Format{Type: F32, Channels: 1}
 	m.Height, m.Depth, m.Layers, m.Levels = max(m.Height, 1), max(m.Depth, 1), max(m.Layers, 1), max(m.Levels, 1)
 	m.Pack()
-	r := &Reader{Image: m, Sampler: s, Memory: make([]byte, m.Size())}
+	r := newReader(m, s, make([]byte, m.Size()))
 	for n := range m.Levels {
 		l := m.Level(n)
 		for i := range int(l.Width) * int(l.Height) * int(l.Slices()) {
@@ -60,11 +100,11 @@ func (g guide) texel(at [3]int) float64 {
 	return float64(pattern(0, at[0], at[1], at[2]))
 }
 
-func (g guide) fetch(q *Query, axis int, at [3]int) float64 {
-	if axis == q.Axes {
+func (g guide) fetch(q *query, axis int, at [3]int) float64 {
+	if axis == q.form.Axes() {
 		return g.texel(at)
 	}
-	x := float64(q.At[axis])
+	x := float64(q.at[axis])
 	if g.s.Has(NormalizedCoordinates) {
 		x *= float64(g.sizes[axis])
 	}
@@ -92,26 +132,26 @@ func randomSampler(rng *rand.Rand) Sampler {
 func TestSampleFollowsTheGuide(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range 1000 {
-		g, q := guide{[3]int{1, 1, 1}, randomSampler(rng)}, Query{Axes: 1 + rng.IntN(3)}
-		for axis := range q.Axes {
+		g, q := guide{[3]int{1, 1, 1}, randomSampler(rng)}, query{form: Form(1 + rng.IntN(3))}
+		for axis := range q.form.Axes() {
 			g.sizes[axis] = 1 + rng.IntN(7)
 		}
 		r := floatReader(Image{Width: uint32(g.sizes[0]), Height: uint32(g.sizes[1]), Depth: uint32(g.sizes[2])}, g.s, pattern)
 		for range 30 {
-			for axis := range q.At { // exact in every step, and never on a tie, whose side a mirror would change
-				q.At[axis] = float32(2*rng.IntN(6<<11)+1)/(1<<12) - 2
+			for axis := range q.at { // exact in every step, and never on a tie, whose side a mirror would change
+				q.at[axis] = float32(2*rng.IntN(6<<11)+1)/(1<<12) - 2
 			}
-			if got, want := value(r.Sample(&q)), float32(g.fetch(&q, 0, [3]int{})); got != want {
-				t.Fatalf("%+v at %v gives %v, want %v", g, q.At[:q.Axes], got, want)
+			if got, want := value(lookUp(t, r, q)), float32(g.fetch(&q, 0, [3]int{})); got != want {
+				t.Fatalf("%+v at %v gives %v, want %v", g, q.at, got, want)
 			}
 		}
 	}
 }
 
-// randomLookups returns a small image that is not compressed, and a form that suits it.
+// randomLookups returns a small image, and a form that suits it.
 func randomLookups(rng *rand.Rand) (*Reader, Form) {
 	m := Image{Address: somewhere, Width: 1 + rng.Uint32N(9), Height: 1 + rng.Uint32N(9), Depth: 1, Layers: 1}
-	m.Format = Format{Type(rng.IntN(int(BC1))), 1 + uint8(rng.IntN(4)), Order(rng.IntN(int(orderCount))), Scale(rng.IntN(3))}
+	m.Format = Format{Type(rng.IntN(int(typeCount)) >> rng.IntN(2)), 1 + uint8(rng.IntN(4)), Order(rng.IntN(int(orderCount))), Scale(rng.IntN(3))}
 	form := Form(1+rng.IntN(2)) | []Form{0, 0, 0, WithWholeCoordinates}[rng.IntN(4)]
 	switch rng.IntN(4) {
 	case 0:
@@ -126,86 +166,103 @@ func randomLookups(rng *rand.Rand) (*Reader, Form) {
 	} else if form&^WithLayer == 2 || form.Has(WithDirection) {
 		form |= Gathers | Component*Form(rng.IntN(4))
 	}
+	form |= []Form{0, 0, 0, 0, WithOffset, WithCompare, WithOffset | WithCompare}[rng.IntN(7)]
 	m.Levels = 1 + rng.Uint32N(m.MaxLevels())
 	m.Pack()
 	s := randomSampler(rng)
 	s.Options |= Options(rng.Uint32()) & (FilterLevels | Seamless | OpaqueBorder)
 	s.Border, s.LevelBias, s.MinLevel, s.MaxLevel = Texel{word(1), word(2), word(3), word(4)}, rng.Float32()-0.5, rng.Float32()-0.5, 4*rng.Float32()
-	return &Reader{Image: m, Sampler: s, Memory: noise(rng, m.Size())}, form
+	memory := noise(rng, m.Size())
+	if m.Format.Type == F32 {
+		copy(memory, bytesOf(&[2]float32{float32(math.Inf(-1)), float32(math.Copysign(0, -1))}))
+	}
+	return newReader(m, s, memory), form
 }
 
-// randomArguments returns a layer, three coordinates and two gradients.
-func randomArguments(rng *rand.Rand, form Form) []Lanes {
-	odd := []float32{float32(math.NaN()), float32(math.Inf(1)), -1e30, 1e-30, 1, 1.499, 0.9999999}
-	args := make([]Lanes, 10)
-	for i := range len(args) * 32 {
-		switch arg := &args[i/32][i%32]; {
-		case i < 32, form.Has(WithWholeCoordinates) && i/32 <= form.Axes():
-			*arg = uint64(rng.Uint32N(7) - 1)
-		case rng.IntN(20) == 0:
-			*arg = uint64(word(odd[rng.IntN(len(odd))]))
-		default:
-			*arg = uint64(word(float32(rng.IntN(25600)-7680) / float32(uint32(2048)<<rng.IntN(4))))
+// randomFloat is mostly near an image. Some are any bits at all, far away, or next to a tie between weights.
+func randomFloat(rng *rand.Rand) float32 {
+	switch rng.IntN(20) {
+	case 0:
+		return []float32{float32(math.NaN()), float32(math.Inf(1)), -1e30, 1e-30, 0, 1, -1, 1.499, 0.9999999}[rng.IntN(9)]
+	case 1:
+		return math.Float32frombits(rng.Uint32())
+	case 2:
+		return float32(math.Ldexp(2*rng.Float64()-1, 18+rng.IntN(16)))
+	case 3, 4:
+		return math.Float32frombits(word(float32(rng.IntN(4096)-1024)/512) + rng.Uint32N(3) - 1)
+	}
+	return float32(rng.IntN(25600)-7680) / float32(uint32(2048)<<rng.IntN(4))
+}
+
+func randomQueries(rng *rand.Rand, form Form) []query {
+	whole := func() int32 {
+		return []int32{rng.Int32N(7) - 1, rng.Int32N(16) - 8, int32(rng.Uint32())}[rng.IntN(9)/4]
+	}
+	queries := make([]query, simt.WarpSize)
+	for i := range queries {
+		q := query{form: form, level: randomFloat(rng), reference: randomFloat(rng)}
+		if form.Has(WithLayer) {
+			q.layer = uint32(whole())
 		}
-	}
-	return args
-}
-
-func lookUpOne(r *Reader, form Form, args []Lanes, lane int) Texel {
-	q := Query{Axes: form.Axes(), Cube: form.Has(WithDirection), Level: floatIn(args[1+form.Axes()][lane])}
-	if form.Has(WithLayer) {
-		q.Layer = uint32(args[0][lane])
-	}
-	var whole [3]int32
-	for axis := range q.Axes {
-		q.At[axis], whole[axis] = floatIn(args[1+axis][lane]), int32(args[1+axis][lane])
-		q.DX[axis], q.DY[axis] = floatIn(args[1+q.Axes+axis][lane]), floatIn(args[1+2*q.Axes+axis][lane])
-	}
-	q.Detail = map[Form]Detail{WithLevel: GivenLevel, WithGradients: Gradients}[form&(WithLevel|WithGradients)]
-	switch {
-	case form.Has(Gathers):
-		return r.Gather(&q, form.Gathered())
-	case form.Has(WithWholeCoordinates):
-		return r.Fetch(&q, whole)
-	}
-	return r.Sample(&q)
-}
-
-func TestQuickAgreesWithSingleLookups(t *testing.T) {
-	rng, done := rand.New(rand.NewPCG(2, 2)), map[Form]int{}
-	for range 8000 {
-		r, form := randomLookups(rng)
-		args, out, mask := randomArguments(rng, form), make([]Lanes, 1+rng.IntN(4)), rng.Uint32()|rng.Uint32()
-		given := args
-		if !form.Has(WithLayer) {
-			given = args[1:]
+		for axis := range form.Axes() {
+			if q.at[axis], q.dx[axis], q.dy[axis] = randomFloat(rng), randomFloat(rng), randomFloat(rng); form.Has(WithWholeCoordinates) {
+				q.at[axis] = math.Float32frombits(uint32(whole()))
+			}
+			if form.Has(WithOffset) {
+				q.offset[axis] = whole()
+			}
 		}
-		mask &^= r.Quick(form, given, mask, out)
-		for lane := range 32 {
-			want := lookUpOne(r, form, args, lane)
-			for i := 0; i < len(out) && mask>>lane&1 != 0; i++ {
-				if done[form]++; out[i][lane] != uint64(want[i]) {
-					t.Fatalf("%+v through %+v in form %#x gives %#x for %d, want %#x", r.Image, r.Sampler, form, out[i][lane], i, want)
-				}
+		queries[i] = q
+	}
+	return queries
+}
+
+// checkLookups holds a warp's results, and what it is said to touch, to the reference. It reports whether a lane strayed.
+func checkLookups(t *testing.T, rng *rand.Rand, r *Reader, form Form) bool {
+	t.Helper()
+	var touched, wantTouched []uint64
+	if r.Touched = nil; rng.IntN(2) == 0 {
+		r.Touched = func(address, _ uint64, _ bool) { touched = append(touched, address) }
+	}
+	queries, out, mask := randomQueries(rng, form), make([]simt.Lanes, 1+rng.IntN(4)), rng.Uint32()|rng.Uint32()
+	err := r.Read(form, arguments(queries...), mask, out)
+	stray, _ := errors.AsType[*StrayError](err)
+	strays := func(address uint64) bool {
+		return address-r.Texture.Image.Address+r.Texture.Image.Format.Size() > uint64(len(r.Memory))
+	}
+	for lane, q := range queries {
+		want, read := expect(r, q)
+		if mask>>lane&1 == 0 {
+			want, read = Texel{}, nil
+		}
+		if slices.ContainsFunc(read, strays) {
+			if stray == nil || stray.Lane != lane || !strays(stray.Address) || slices.ContainsFunc(touched, strays) {
+				t.Fatalf("%+v in %+v strays in lane %d, but gives %v", q, r.Texture, lane, err)
+			}
+			return true
+		}
+		wantTouched = append(wantTouched, read...)
+		for i := range out {
+			if out[i][lane] != uint64(want[i]) {
+				t.Fatalf("%+v in %+v gives %#x for %d, want %#x", q, r.Texture, out[i][lane], i, want)
 			}
 		}
 	}
-	for _, form := range []Form{
-		1, 2, 3, 2 | WithLayer, 3 | WithWholeCoordinates, 3 | WithDirection | WithLayer, 2 | Gathers, 2 | WithLevel, 3 | WithGradients,
-	} {
-		if done[form] < 2000 {
-			t.Errorf("Quick gave only %d components for form %#x", done[form], form)
-		}
+	if err != nil || r.Touched != nil && !slices.Equal(touched, wantTouched) {
+		t.Fatalf("form %#x in %+v gives %v and touches %#x, want %#x", form, r.Texture, err, touched, wantTouched)
 	}
+	return false
 }
 
-func TestQuickLeavesALevelThatIsPastTheMemory(t *testing.T) {
-	r := floatReader(Image{Width: 8, Height: 8, Levels: 2}, Sampler{MaxLevel: 1}, pattern)
-	r.Memory = r.Memory[:len(r.Memory)-1]
-	args := make([]Lanes, 3)
-	args[2][1] = uint64(word(1))
-	if left := r.Quick(2|WithLevel, args, 0b11, make([]Lanes, 1)); left != 0b10 {
-		t.Errorf("left the lanes %#b", left)
+func TestLookupsAgreeWithTheReference(t *testing.T) {
+	rng, r := rand.New(rand.NewPCG(2, 2)), new(Reader)
+	for range 2500 {
+		next, form := randomLookups(rng)
+		r.Texture, r.Memory = next.Texture, next.Memory
+		for range 3 { // a routine is used again, on other texels and through another sampler
+			checkLookups(t, rng, r, form)
+			r.Memory, r.Texture.Sampler.LevelBias = noise(rng, uint64(len(r.Memory))), float32(rng.IntN(2))
+		}
 	}
 }
 
@@ -213,38 +270,18 @@ func TestLocateAllAgreesWithLocate(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
 	for range 300 {
 		r, _ := randomLookups(rng)
-		var xs, ys, slices, addresses Lanes
+		var xs, ys, slices, addresses simt.Lanes
 		for lane := range xs {
 			xs[lane], ys[lane], slices[lane] = rng.Uint64N(40)-1, uint64(rng.Uint32N(10)-1), uint64(rng.Uint32N(4)-1)
 		}
 		size := uint64(1) << rng.IntN(5)
-		outside := r.Image.LocateAll(&xs, &ys, &slices, size, &addresses)
+		outside := r.Texture.Image.LocateAll(&xs, &ys, &slices, size, &addresses)
 		for lane, got := range addresses {
-			want, inside := r.Image.Locate(int64(xs[lane]), int64(int32(ys[lane])), int64(slices[lane]), size, false)
+			want, inside := r.Texture.Image.Locate(int64(xs[lane]), int64(int32(ys[lane])), int64(slices[lane]), size, false)
 			if inside != (outside>>lane&1 == 0) || inside && got != want {
-				t.Fatalf("lane %d of %+v is at %#x, and outside is %#x; want %#x, %v", lane, r.Image, got, outside, want, inside)
+				t.Fatalf("lane %d of %+v is at %#x, and outside is %#x; want %#x, %v", lane, r.Texture.Image, got, outside, want, inside)
 			}
 		}
-	}
-}
-
-func BenchmarkLinearLookups(b *testing.B) {
-	for name, form := range map[string]Form{"2D": 2, "3D": 3, "layered": 2 | WithLayer, "cube": 3 | WithDirection} {
-		m := Image{Width: 64, Height: 64, Depth: 1, Layers: faces, Levels: 1, Format: Format{Type: F32, Channels: 1}, Shape: Cubemap}
-		if form == 3 {
-			m.Depth, m.Layers, m.Shape = 64, 1, 0
-		}
-		m.Pack()
-		r := &Reader{Image: m, Sampler: Sampler{Options: FilterTexels}, Memory: make([]byte, m.Size())}
-		args, out := make([]Lanes, 3), make([]Lanes, 1)
-		for i := range 3 * 32 {
-			args[i/32][i%32] = uint64(word(1 + float32(i)/3))
-		}
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				r.Quick(form, args, math.MaxUint32, out)
-			}
-		})
 	}
 }
 
@@ -259,93 +296,88 @@ func noise(rng *rand.Rand, size uint64) []byte {
 func TestLevels(t *testing.T) {
 	for _, c := range []struct {
 		s    Sampler
-		q    Query
+		q    query
 		want float32
 	}{
-		{Sampler{MaxLevel: 9}, Query{Detail: GivenLevel, Level: 1.4}, 1},
-		{Sampler{MaxLevel: 9}, Query{Detail: GivenLevel, Level: 1.6}, 2},
-		{Sampler{MaxLevel: 9}, Query{Detail: GivenLevel, Level: 7}, 3},
-		{Sampler{MaxLevel: 9, MinLevel: 2}, Query{}, 0},
-		{Sampler{}, Query{Detail: GivenLevel, Level: 2}, 0},
-		{Sampler{MaxLevel: 9, LevelBias: 1, Options: FilterLevels}, Query{Detail: GivenLevel, Level: 0.25}, 1.25},
-		{Sampler{MaxLevel: 9, MinLevel: 0.5, Options: FilterLevels}, Query{Detail: Gradients}, 0.5},
-		{Sampler{MaxLevel: 9, Options: FilterLevels | NormalizedCoordinates}, Query{Detail: Gradients, DX: [3]float32{0.25, 0.5}}, 1.5},
-		{Sampler{MaxLevel: 9, Options: NormalizedCoordinates}, Query{Detail: Gradients, DX: [3]float32{0.25}, DY: [3]float32{0, 1}}, 2},
+		{Sampler{MaxLevel: 9}, query{form: WithLevel, level: 1.4}, 1},
+		{Sampler{MaxLevel: 9}, query{form: WithLevel, level: 1.6}, 2},
+		{Sampler{MaxLevel: 9}, query{form: WithLevel, level: 7}, 3},
+		{Sampler{MaxLevel: 9, MinLevel: 2}, query{}, 0},
+		{Sampler{}, query{form: WithLevel, level: 2}, 0},
+		{Sampler{MaxLevel: 9, LevelBias: 1, Options: FilterLevels}, query{form: WithLevel, level: 0.25}, 1.25},
+		{Sampler{MaxLevel: 9, MinLevel: 0.5, Options: FilterLevels}, query{form: WithGradients}, 0.5},
+		{Sampler{MaxLevel: 9, Options: FilterLevels | NormalizedCoordinates}, query{form: WithGradients, dx: [3]float32{0.25, 0.5}}, 1.5},
+		{Sampler{MaxLevel: 9, Options: NormalizedCoordinates}, query{form: WithGradients, dx: [3]float32{0.25}, dy: [3]float32{0, 1}}, 2},
 	} {
 		r := floatReader(Image{Width: 8, Height: 4, Levels: 4}, c.s, func(level, _, _, _ int) float32 { return float32(level) })
-		if c.q.Axes = 2; value(r.Sample(&c.q)) != c.want {
-			t.Errorf("%+v through %+v is at level %v, want %v", c.q, c.s, value(r.Sample(&c.q)), c.want)
+		if c.q.form |= 2; value(lookUp(t, r, c.q)) != c.want {
+			t.Errorf("%+v through %+v is at level %v, want %v", c.q, c.s, value(lookUp(t, r, c.q)), c.want)
 		}
 	}
-}
-
-// direction inverts the guide's table of faces.
-func direction(face int, s, t float32) [3]float32 {
-	return [...][3]float32{{1, -t, -s}, {-1, -t, s}, {s, 1, t}, {s, -1, -t}, {s, -t, 1}, {-s, -t, -1}}[face]
 }
 
 func TestCubemaps(t *testing.T) {
 	const n = 4
 	number := func(_, x, y, face int) float32 { return float32(3 * (x + n*y + n*n*face)) }
 	point := floatReader(Image{Width: n, Height: n, Layers: 12, Shape: Cubemap}, Sampler{}, number)
-	seamless := *point
-	seamless.Sampler.Options = FilterTexels | Seamless
+	seamless := newReader(point.Texture.Image, Sampler{Options: FilterTexels | Seamless}, point.Memory)
 	at := func(r *Reader, d [3]float32) float32 {
-		return value(r.Sample(&Query{Axes: 3, Cube: true, At: d, Layer: 1}))
+		return value(lookUp(t, r, query{form: 3 | WithDirection | WithLayer, at: d, layer: 1}))
 	}
 	for i := range 6 * n * n {
-		x, y, face := i%n, i/n%n, i/(n*n)
+		x, y, face := i%n, i/n%n, uint32(i/(n*n))
 		s, u := float32(2*x+1)/n-1, float32(2*y+1)/n-1
-		own := number(0, x, y, face+6)
-		if d := direction(face, s, u); at(point, d) != own || at(&seamless, d) != own {
-			t.Fatalf("%v gives %v and %v, want %v", d, at(point, d), at(&seamless, d), own)
+		own := number(0, x, y, int(face)+6)
+		if d := direction(face, s, u, 1); at(point, d) != own || at(seamless, d) != own {
+			t.Fatalf("%v gives %v and %v, want %v", d, at(point, d), at(seamless, d), own)
 		}
 		// On an edge the result is the mean of the two texels that meet, and at a corner that of three.
 		edge := func(x float32) float32 { return float32(int(x * 1.5)) }
 		sum, count, onS, onT := own, float32(1), s, u
 		if edge(s) != 0 {
-			sum, count, onS = sum+at(point, direction(face, edge(s)*1.01, u)), count+1, edge(s)
+			sum, count, onS = sum+at(point, direction(face, edge(s)*1.01, u, 1)), count+1, edge(s)
 		}
 		if edge(u) != 0 {
-			sum, count, onT = sum+at(point, direction(face, s, edge(u)*1.01)), count+1, edge(u)
+			sum, count, onT = sum+at(point, direction(face, s, edge(u)*1.01, 1)), count+1, edge(u)
 		}
-		if d := direction(face, onS, onT); at(&seamless, d) != sum/count {
-			t.Fatalf("%v gives %v, want %v", d, at(&seamless, d), sum/count)
+		if d := direction(face, onS, onT, 1); at(seamless, d) != sum/count {
+			t.Fatalf("%v gives %v, want %v", d, at(seamless, d), sum/count)
 		}
 	}
 }
 
-// Whatever a kernel puts in a descriptor or a query, a lookup stays inside its memory.
-func TestWildLookups(t *testing.T) {
-	rng, valid := rand.New(rand.NewPCG(3, 3)), 0
-	wild := func() float32 {
-		return [...]float32{math.Float32frombits(rng.Uint32()), float32(math.NaN()), float32(math.Inf(1)), 0, 4*rng.Float32() - 2}[rng.IntN(5)]
-	}
-	vector := func() [3]float32 { return [3]float32{wild(), wild(), wild()} }
-	for range 30000 {
-		d := Descriptor{Kind: TextureKind, Sampler: Sampler{Options: Options(rng.Uint32()), MaxLevel: wild(), MinLevel: wild()}}
-		d.Image = Image{Address: somewhere, Width: 4, Height: 4, Depth: 1, Layers: 6, Levels: 3, Shape: Cubemap}
-		d.Image.Format = Format{Type: Type(rng.IntN(int(typeCount))), Channels: 1 + uint8(rng.IntN(4))}
-		d.Image.Pack()
+// Whatever a kernel puts in a descriptor, a lookup stays inside its memory.
+func TestWildDescriptors(t *testing.T) {
+	rng, strayed := rand.New(rand.NewPCG(3, 3)), map[bool]int{}
+	for range 4000 {
+		r, form := randomLookups(rng)
+		d := &r.Texture
+		d.Sampler.MinLevel, d.Sampler.MaxLevel = randomFloat(rng), randomFloat(rng)
 		for range rng.IntN(4) {
 			d.Bytes()[rng.Uint64N(DescriptorSize)] = byte(rng.Uint32() >> rng.IntN(32))
 		}
-		if !d.Valid() || d.Kind != TextureKind {
-			continue
+		if rng.IntN(4) == 0 {
+			r.Memory = r.Memory[:rng.IntN(len(r.Memory))]
 		}
-		r := Reader{Image: d.Image, Sampler: d.Sampler, Memory: make([]byte, rng.IntN(2000))}
-		r.Touched = func(address, size uint64, _ bool) {
-			if offset := address - d.Image.Address; offset > uint64(len(r.Memory))-size {
-				t.Fatalf("%+v reads at %d of %d bytes", d, offset, len(r.Memory))
-			}
+		if d.Valid() && d.Kind == TextureKind {
+			strayed[checkLookups(t, rng, r, form)]++
 		}
-		q := Query{Axes: 3, Cube: rng.IntN(2) == 0, At: vector(), Layer: rng.Uint32N(9), Detail: Detail(rng.IntN(3)), Level: wild(), DX: vector()}
-		r.Sample(&q)
-		r.Gather(&q, 3)
-		r.Fetch(&q, [3]int32{rng.Int32(), -rng.Int32()})
-		valid++
 	}
-	if valid < 10000 {
-		t.Errorf("only %d descriptors were valid", valid)
+	if min(strayed[false], strayed[true]) < 300 {
+		t.Errorf("too few cases: %v", strayed)
+	}
+}
+
+// A float cannot hold this width, and rounds it up.
+func TestAVeryWideImage(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 7))
+	m := Image{Address: somewhere, Width: 1<<25 + 7, Height: 1, Depth: 1, Layers: 1, Levels: 1, Format: Format{U8, 1, RGBA, Normalized}}
+	m.Pack()
+	r := newReader(m, Sampler{}, make([]byte, m.Size()))
+	copy(r.Memory, noise(rng, 64))
+	copy(r.Memory[m.Width-64:], noise(rng, 64))
+	for range 200 {
+		r.Texture.Sampler = randomSampler(rng)
+		checkLookups(t, rng, r, 1)
 	}
 }

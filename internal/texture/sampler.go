@@ -1,7 +1,5 @@
 package texture
 
-import "math"
-
 // AddressMode says which texel stands for one outside an image.
 type AddressMode uint8
 
@@ -49,99 +47,10 @@ func (s *Sampler) ReplaceWith(separate Sampler) {
 	*s = separate
 }
 
-// farthest is beyond every image.
-const farthest = 1 << 40
-
-// underOne is the last binary32 before 1.
-const underOne = 1 - 0x1p-24
-
-// scale returns a coordinate in texels.
-func (s *Sampler) scale(x float32, axis int, size uint32) float64 {
-	if s.Has(NormalizedCoordinates) {
-		switch wide := float64(x); s.Modes[axis] {
-		case Wrap:
-			x = min(float32(wide-math.Floor(wide)), underOne)
-		case Mirror:
-			x = float32(math.Abs(wide - 2*math.RoundToEven(wide/2)))
-		}
-		x *= float32(size)
-	}
-	if math.IsNaN(float64(x)) {
-		return 0
-	}
-	return min(max(float64(x), -farthest), farthest)
-}
-
-// factor returns the texels in one unit of a coordinate.
-func (s *Sampler) factor(size uint32) float32 {
-	if s.Has(NormalizedCoordinates) {
-		return float32(size)
-	}
-	return 1
-}
-
-// A GPU's filter has weights of 8 fractional bits.
-const (
-	weightBits  = 8
-	weightSteps = 1 << weightBits
-)
-
-// split returns the first of the two texels or levels around x, and the weight of the second, which is under 1:
-// x is rounded before it is split.
-func (s *Sampler) split(x float64) (first int64, weight float64) {
-	if !s.Has(ExactWeights) {
-		x = math.Floor(x*weightSteps+0.5) / weightSteps
-	}
-	whole := math.Floor(x)
-	return int64(whole), x - whole
-}
-
-// levelFor returns the level of detail that two gradients ask for.
-func (s *Sampler) levelFor(m *Image, dx, dy []float32) float64 {
-	sizes := [3]uint32{m.Width, m.Height, m.Depth}
-	squaredLength := func(gradient []float32) (sum float64) {
-		for axis, step := range gradient {
-			texels := float64(step)
-			if s.Has(NormalizedCoordinates) {
-				texels *= float64(sizes[axis])
-			}
-			sum += float64(texels * texels)
-		}
-		return sum
-	}
-	return math.Log2(max(squaredLength(dx), squaredLength(dy))) / 2
-}
-
-// bound biases a level of detail, and keeps it among those that s allows and m has.
-func (s *Sampler) bound(level float64, m *Image) float64 {
-	level = min(max(level+float64(s.LevelBias), float64(s.MinLevel)), float64(s.MaxLevel), float64(m.Levels-1))
-	if level > 0 { // and so not NaN
-		return level
-	}
-	return 0
-}
-
 func (s *Sampler) border(f Format) Texel {
 	border := s.Border
 	if s.Has(OpaqueBorder) && (f.Order == Luminance || f.Order == RGBA && f.Channels < 4) {
 		border[3] = f.missing(3)
 	}
 	return border
-}
-
-// confine returns the texel that stands for texel i, or -1 for the border.
-func (s *Sampler) confine(i int64, axis int, size uint32) int64 {
-	n, mode := int64(size), s.Modes[axis]
-	switch {
-	case i >= 0 && i < n:
-		return i
-	case mode == Border:
-		return -1
-	case mode == Clamp || !s.Has(NormalizedCoordinates):
-		return min(max(i, 0), n-1)
-	case mode == Wrap:
-		return (i%n + n) % n
-	}
-	i = (i%(2*n) + 2*n) % (2 * n)
-	return min(i, 2*n-1-i)
 }

@@ -22,7 +22,7 @@ func (e *emitter) planAddress(in *ir.Instr) func() []ir.Value {
 }
 
 func (e *emitter) planStore(in *ir.Instr) func() []ir.Value {
-	if e.format.isCurved(0) {
+	if e.format.isCurved(0) || e.format.Type > F32 {
 		return nil
 	}
 	return func() []ir.Value {
@@ -41,7 +41,7 @@ func (e *emitter) locate(in *ir.Instr, x ir.Value, unit uint64, count ir.Value) 
 	if !e.hasPlanes {
 		last[2] = e.fact(ir.B32, unsafe.Offsetof(facts{}.lastLayer))
 	}
-	reached = e.Const(ir.Pred, 1)
+	reached = e.always()
 	for axis, i := range at {
 		switch {
 		case Boundary(in.Aux) != Clamps:
@@ -61,7 +61,7 @@ func (e *emitter) locate(in *ir.Instr, x ir.Value, unit uint64, count ir.Value) 
 			trap.Dst = append(trap.Dst, e.Register(e.Func.TypeOf(v)))
 		}
 		e.If(e.Not(reached), func() { e.Emit(trap) })
-		reached = e.Const(ir.Pred, 1)
+		reached = e.always()
 	}
 	row := e.Op(ir.Add, e.Op(ir.Mul, at[2], m.pitches[2]), e.Op(ir.Mul, at[1], m.pitches[1]))
 	return e.address(e.Op(ir.Add, e.with(ir.Mul, row, perTexel), at[0]), unit), reached

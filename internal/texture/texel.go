@@ -6,52 +6,62 @@ import (
 	"github.com/heddle-gpu/heddle/internal/ir"
 )
 
-// This file follows format.go, for the types up to F32.
-
-// access returns how a texel is moved: as some words, or as less than one.
+// access returns how a texel is moved: as some words, or as less than one. A compressed one comes as its components.
 func (f Format) access() (_ ir.Access, words int) {
+	if f.Type.IsCompressed() {
+		return ir.Access{}, len(Texel{})
+	}
 	return ir.Access{Space: ir.Global, Size: uint8(min(f.Size(), 4))}, int(f.Size()+3) / 4
 }
 
 // field returns where a channel is in those words.
 func (f Format) field(channel uint8) (word, shift, width int64) {
+	if f.Type > F32 {
+		field := packings[f.Type-Packed565][channel]
+		return 0, int64(field.shift), int64(field.bits)
+	}
 	width = 8 * int64(sizes[f.Type])
 	return int64(channel) * width / 32, int64(channel) * width % 32, width
 }
 
-// decode is Format.decode, for the first components of the texel at an address.
-func (e *emitter) decode(address ir.Value, components int) []ir.Value {
-	f := e.format
-	access, count := f.access()
-	words, texel := make([]ir.Value, count), make([]ir.Value, components)
-	for i := range words {
-		words[i] = e.Register(ir.B32)
-	}
-	e.Emit(ir.Instr{Op: ir.Load, Mem: access, Dst: words, Args: []ir.Value{address}})
+// decode returns the first components of a texel, given its words.
+func (e *emitter) decode(words []ir.Value, components int) []ir.Value {
+	texel := make([]ir.Value, components)
 	for component := range texel {
-		if f.lacks(component) {
-			texel[component] = e.b32(int64(f.missing(component)))
-			continue
-		}
-		word, shift, width := f.field(orders[f.Order][component])
-		x, limit := e.with(ir.And, e.with(ir.ShrU, words[word], shift), 1<<width-1), int64(f.Type.limit())
-		if f.Type.IsSigned() {
-			x = e.with(ir.ShrS, e.with(ir.Shl, words[word], 32-width-shift), 32-width)
-		}
 		switch {
-		case f.Type == F16:
-			x = e.Op(ir.HalfToF, x)
-		case f.isCurved(component):
-			x = e.entry(e.curveAt, x)
-		case f.Type != F32 && f.IsFloat():
-			x = e.Op(ir.FDiv, e.Convert(ir.SToF, ir.B32, e.with(ir.MaxS, x, -limit)), e.f32(float32(limit)))
+		case e.format.lacks(component):
+			texel[component] = e.b32(int64(e.format.missing(component)))
+		case e.format.Type.IsCompressed():
+			texel[component] = words[component]
+		default:
+			texel[component] = e.component(words, component)
 		}
-		texel[component] = x
 	}
 	return texel
 }
 
-// store is Format.Append, to an address. The format must not be curved.
+func (e *emitter) component(words []ir.Value, component int) ir.Value {
+	f := e.format
+	word, shift, width := f.field(orders[f.Order][component])
+	limit := int64(1)<<width - 1
+	x := e.with(ir.And, e.with(ir.ShrU, words[word], shift), limit)
+	if f.Type.IsSigned() {
+		if x, limit = e.with(ir.ShrS, e.with(ir.Shl, words[word], 32-width-shift), 32-width), limit/2; f.IsFloat() {
+			x = e.with(ir.MaxS, x, -limit)
+		}
+	}
+	switch {
+	case f.Type == F16:
+		return e.Op(ir.HalfToF, x)
+	case f.isCurved(component):
+		return e.entry(e.curveAt, x)
+	case f.Type != F32 && f.IsFloat():
+		return e.Op(ir.FDiv, e.Convert(ir.SToF, ir.B32, x), e.f32(float32(max(limit, 1))))
+	}
+	return x
+}
+
+// store is Format.Append, to an address. The format must be neither curved nor packed.
 func (e *emitter) store(address ir.Value, texel []ir.Value) {
 	f := e.format
 	access, count := f.access()
