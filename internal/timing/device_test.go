@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-gpu/heddle/internal/device"
 	"github.com/heddle-gpu/heddle/internal/gpu"
 	"github.com/heddle-gpu/heddle/internal/simt"
+	"github.com/heddle-gpu/heddle/internal/texture"
 	"github.com/heddle-gpu/heddle/internal/timing"
 	"github.com/heddle-gpu/heddle/internal/timing/fabric"
 	"github.com/heddle-gpu/heddle/internal/timing/port"
@@ -97,6 +98,36 @@ func TestSpinningKernelsFinish(t *testing.T) {
 		clear(r.out.Bytes())
 		if r.run(kernel{code: starving, threads: 1024}); r.result(0) != 3*1023 {
 			t.Errorf("%s: the waiting threads saw %d", scheduler, r.result(0))
+		}
+	}
+}
+
+// Lookups do not wait for room in the load/store pipeline's queue, and so can keep it full for the store that they await.
+func TestSpinningOnASurfaceDoesNotShutOutAStore(t *testing.T) {
+	const row = "and.b32 %r4, %t, 31; mul.wide.u32 %d0, %r4, 128; add.u64 %d0, %d0, %mem; mov.u32 %r5, 0;"
+	holder := "nanosleep.u32 3000;" + each(4, "st.volatile.global.u32 [%out], #;") + "st.volatile.global.u32 [%d0+4096], 1; ret;"
+	spinner := "SPIN:" + each(8, "suld.b.2d.cv.b32.trap {%r1#}, [%mem, {%r5, %r4}];") +
+		each(8, "and.b32 %r10, %r10, %r1#;") + "setp.eq.u32 %p1, %r10, 0; @%p1 bra SPIN; ret;"
+	for _, scheduler := range []string{"gto", "lrr", "two_level"} {
+		for _, kernels := range [][]kernel{
+			{{code: "setp.lt.u32 %p0, %t, 992; @%p0 bra SPIN;" + holder + spinner, threads: 1024}},
+			{{code: spinner, threads: 1024}, {code: holder}},
+		} {
+			r := open(t, model("a100", "sm.count=1", "issue.scheduler="+scheduler), &timing.Options{MaxCycles: 200_000})
+			mem := r.buffer(8192)
+			surface := texture.Descriptor{Kind: texture.SurfaceKind, Image: texture.Image{
+				Address: mem.Addr + 4096, Width: 32, Height: 32, Depth: 1, Layers: 1, Levels: 1, Format: texture.Format{Type: texture.U32, Channels: 1},
+			}}
+			surface.Image.Pack()
+			copy(mem.Bytes(), surface.Bytes())
+			var launches []device.Command
+			for _, k := range kernels {
+				k.code, k.mem = row+k.code, mem.Addr
+				launches = append(launches, r.command(k))
+			}
+			if r.elapsed(launches...); len(r.notes) > 0 {
+				t.Errorf("%s, with %d kernels: %s", scheduler, len(kernels), r.notes)
+			}
 		}
 	}
 }

@@ -138,6 +138,9 @@ func (p *Partition) choose(now int64) *warp {
 			eligible, next = eligible&^held, min(next, free)
 		}
 	}
+	if p.overdue != 0 {
+		eligible &^= p.rivals()
+	}
 	if eligible == 0 {
 		p.next = next
 		return nil
@@ -154,6 +157,15 @@ func (p *Partition) choose(now int64) *warp {
 		p.next = p.wakeAt
 	}
 	return w
+}
+
+// rivals returns the warps that could keep the overdue one's unit busy without waiting for it. The three that reach
+// memory are free at different times, but fill the same queues.
+func (p *Partition) rivals() uint64 {
+	if memory := p.wants[machine.Texture] | p.wants[machine.Shared] | p.wants[machine.Global]; memory&p.overdue != 0 {
+		return memory &^ p.overdue
+	}
+	return 0
 }
 
 func (p *Partition) longestWaiting(among uint64, now int64) (bit uint64) {
