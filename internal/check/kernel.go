@@ -112,12 +112,11 @@ func (c *Checker) Prepare(program *lower.Program, signature *lower.Signature, so
 		return nil, err
 	}
 	k := &Kernel{checker: c, f: f, name: simt.Demangle(f.Name), program: interp.New(f), shared: shared, source: source, barriersAll: true}
-	k.sites, k.reach = []*site{{kernel: k, action: "access", scope: ir.SystemScope}}, map[int32][]bool{}
+	k.sites, k.reach, k.polls = []*site{{kernel: k, action: "access", scope: ir.SystemScope}}, map[int32][]bool{}, f.Polls()
 	for b, block := range f.Blocks {
 		k.starts = append(k.starts, int32(len(k.ops)))
 		for i := range block.Instrs {
 			k.ops = append(k.ops, operation{Instr: &block.Instrs[i], at: ir.Point{Block: int32(b), Instr: int32(i)}})
-			k.polls = k.polls || block.Instrs[i].Op == ir.Yield
 			k.signals = k.signals || maySignal(&block.Instrs[i])
 		}
 	}

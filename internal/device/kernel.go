@@ -87,6 +87,7 @@ func (k *Kernel) lower() (_ *code, err error) {
 func newCode(f *ir.Func) *code {
 	c := &code{
 		Func:        f,
+		yields:      f.Polls(),
 		interpreter: sync.OnceValue(func() *interp.Program { return interp.New(f) }),
 		liveWords:   sync.OnceValue(func() int { return liveWords(f) }),
 	}
@@ -94,7 +95,6 @@ func newCode(f *ir.Func) *code {
 		c.operations += len(b.Instrs)
 		for i := range b.Instrs {
 			in := &b.Instrs[i]
-			c.yields = c.yields || in.Op == ir.Yield
 			c.mallocs = c.mallocs || in.Op == ir.Service && (in.Name == "malloc" || callName(in.Name) == "Malloc")
 			c.parent = c.parent || in.Op == ir.Service && usesRuntime(in.Name)
 		}

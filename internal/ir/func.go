@@ -4,6 +4,8 @@
 // Every operation is total and has exactly one result for each input, so that engines agree to the bit.
 package ir
 
+import "slices"
+
 // Type is the width of a value. Operations, not values, decide whether bits are a float or an integer.
 type Type uint8
 
@@ -85,6 +87,9 @@ type Func struct {
 	// plus the launch's stack size.
 	Stack bool
 }
+
+// Polls reports whether f, which is normalised, has a loop that may wait for other threads.
+func (f *Func) Polls() bool { return slices.ContainsFunc(f.Blocks, (*Block).Yields) }
 
 // TypeOf returns the type of v.
 func (f *Func) TypeOf(v Value) Type { return f.Values[v].Type }

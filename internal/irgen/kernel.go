@@ -57,7 +57,7 @@ type generator struct {
 // kind of statement that made it.
 func Kernel(seed uint64) *enginetest.Case {
 	g := generate(seed, true)
-	if g.lockstep && slices.ContainsFunc(g.Func.Blocks, (*ir.Block).Yields) { // Normalize took a loop for a polling one
+	if g.lockstep && g.Func.Polls() { // Normalize took a loop for a polling one
 		g = generate(seed, false)
 	}
 	return g.c

@@ -98,6 +98,7 @@ type Kernel struct {
 	PTXCounts []int32 // the PTX instructions of each block
 	Entries   int     // that a warp's scoreboard needs
 	Registers int     // of each thread
+	Polls     bool    // some loop may wait for other threads
 }
 
 // Budget is what is known of a kernel's registers.
@@ -113,7 +114,7 @@ func New(f *ir.Func, m *gpu.Model, budget Budget) *Kernel {
 	v.fold()
 	v.expand()
 	v.predicate()
-	k := &Kernel{Registers: v.schedule(budget)}
+	k := &Kernel{Registers: v.schedule(budget), Polls: f.Polls()}
 	v.emit(k)
 	return k
 }

@@ -1,11 +1,8 @@
 package sm
 
 import (
-	"slices"
-
 	"github.com/heddle-gpu/heddle/internal/gpu"
 	"github.com/heddle-gpu/heddle/internal/interp"
-	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/simt"
 	"github.com/heddle-gpu/heddle/internal/timing/machine"
 	"github.com/heddle-gpu/heddle/internal/timing/stats"
@@ -28,7 +25,6 @@ type Launch struct {
 
 	Needs
 	model  *gpu.Model
-	polls  bool
 	now    int64
 	asleep int64 // the cycles that the running instruction asked to sleep for
 	blocks []int // on each SM
@@ -49,7 +45,7 @@ type Entries struct{ Warps, Lanes int64 }
 // NewLaunch returns the state of a launch. It is also the launch's services: those given, with simulated clocks.
 func NewLaunch(m *gpu.Model, k *machine.Kernel, needs Needs, services simt.Services) *Launch {
 	return &Launch{
-		Kernel: k, Needs: needs, model: m, Untimed: services, polls: slices.ContainsFunc(k.Func.Blocks, (*ir.Block).Yields),
+		Kernel: k, Needs: needs, model: m, Untimed: services,
 		Counters: make([]stats.Counters, len(k.Lines)), Entered: make([]Entries, len(k.Func.Blocks)),
 		blocks: make([]int, m.SM.Count), since: make([]int64, m.SM.Count),
 	}

@@ -137,7 +137,7 @@ func (s *SM) admit(b *block, at int64) {
 	for i := range l.BlockWarps {
 		p := s.emptiest()
 		s.launched++
-		w := p.add(s.launched, l.polls)
+		w := p.add(s.launched, l.Polls)
 		w.begin(b, i, at)
 		b.warps = append(b.warps, w)
 	}
