@@ -41,6 +41,18 @@ func Convert(trace, executable string, opts device.Options) (*os.File, error) {
 	return to, nil
 }
 
+// regularSize refuses what reading could wait on, or never finish.
+func regularSize(path string) (uint64, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0, err
+	}
+	if !info.Mode().IsRegular() {
+		return 0, fmt.Errorf("%s is not a regular file", path)
+	}
+	return uint64(info.Size()), nil
+}
+
 // namelessFile makes a file that nothing is left of, however the process ends.
 func namelessFile() (*os.File, error) {
 	f, err := os.CreateTemp("", "heddle-trace-")

@@ -5,7 +5,6 @@ package balar
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -29,10 +28,7 @@ type Module struct {
 
 // ReadExecutable reads the PTX that suits a compute capability, given as 70 for 7.0.
 func ReadExecutable(path string, arch int) (*Executable, error) {
-	if _, err := regularSize(path); err != nil {
-		return nil, err
-	}
-	data, err := os.ReadFile(path)
+	data, err := fatbin.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -45,18 +41,6 @@ func ReadExecutable(path string, arch int) (*Executable, error) {
 		e.modules = append(e.modules, &Module{Unit: u})
 	}
 	return e, nil
-}
-
-// regularSize refuses what reading could wait on, or never finish.
-func regularSize(path string) (uint64, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0, err
-	}
-	if !info.Mode().IsRegular() {
-		return 0, fmt.Errorf("%s is not a regular file", path)
-	}
-	return uint64(info.Size()), nil
 }
 
 // Find returns the first module that has a kernel or a variable, named as in PTX.

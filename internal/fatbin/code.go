@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,7 @@ var ErrNotCode = errors.New("it is not PTX, a fatbin, a cubin, an object file or
 
 const (
 	archiveMagic = "!<arch>\n"
+	maxTextSize  = 2 << 30 // which is all that the PTX parser takes
 	// ptxSection starts the name of each section in which a cubin with line information keeps its PTX.
 	ptxSection = ".nv_debug_ptx_txt"
 	// unitBreak stands between texts that are to be linked.
@@ -30,16 +32,50 @@ const (
 // Join returns texts as one terminated image, from which Read and ReadAt return them again.
 func Join(texts []string) []byte { return append([]byte(strings.Join(texts, unitBreak)), 0) }
 
+// ReadFile returns the contents of a file of device code. It refuses one that reading could wait on, or is too large.
+func ReadFile(path string) ([]byte, error) {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > MaxSize:
+		return nil, fmt.Errorf("%s is over the limit of %d GiB", path, MaxSize>>30)
+	case info.Size() > maxTextSize && isText(path):
+		return nil, fmt.Errorf("%s is no fatbin, object file or library, and is over the limit of %d GiB for PTX", path, maxTextSize>>30)
+	}
+	return os.ReadFile(path)
+}
+
+func isText(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, len(archiveMagic))
+	_, _ = file.Read(start) // reading the whole will say what is wrong
+	return binaryReader(start) == nil
+}
+
+// binaryReader returns what reads a file that starts with data, or nil for text.
+func binaryReader(data []byte) func(*reader, []byte) ([]string, error) {
+	switch {
+	case bytes.HasPrefix(data, []byte(elf.ELFMAG)):
+		return func(r *reader, data []byte) ([]string, error) { return r.readELF(bytes.NewReader(data)) }
+	case bytes.HasPrefix(data, []byte(archiveMagic)):
+		return (*reader).readArchive
+	case len(data) >= 4 && binary.LittleEndian.Uint32(data) == containerMagic:
+		return (*reader).readContainers
+	}
+	return nil
+}
+
 // Read returns the PTX texts in a file's contents: PTX, fatbins, a cubin, an object file or a static library. As in
 // Sources, they need linking and libcudadevrt's are left out.
 func Read(data []byte, arch int) ([]string, error) {
-	switch {
-	case bytes.HasPrefix(data, []byte(elf.ELFMAG)):
-		return readELF(bytes.NewReader(data), arch)
-	case bytes.HasPrefix(data, []byte(archiveMagic)):
-		return readArchive(data, arch)
-	case len(data) >= 4 && binary.LittleEndian.Uint32(data) == containerMagic:
-		return readContainers(data, arch)
+	if read := binaryReader(data); read != nil {
+		return read(&reader{arch: arch}, data)
 	}
 	text, _, _ := bytes.Cut(data, []byte{0})
 	return readText(string(text))
@@ -53,7 +89,7 @@ func ReadAt(image unsafe.Pointer, arch int) ([]string, error) {
 	case Is(image):
 		return Sources(image, arch)
 	case string(start) == elf.ELFMAG:
-		return readELF(hostMemory{image}, arch)
+		return (&reader{arch: arch}).readELF(hostMemory{image})
 	}
 	return readText(unix.BytePtrToString((*byte)(image)))
 }
@@ -76,20 +112,16 @@ func readText(text string) ([]string, error) {
 }
 
 // readContainers reads containers that follow one another, as a linker leaves them.
-func readContainers(data []byte, arch int) ([]string, error) {
-	var all collection
+func (r *reader) readContainers(data []byte) (texts []string, _ error) {
 	for len(data) > 0 {
-		text, err := PTX(data, arch)
-		if err == nil {
-			err = all.add(text)
-		}
+		text, err := r.ptx(data)
 		if err != nil {
 			return nil, err
 		}
-		_, end, _ := bounds(data) // PTX has checked them
-		data = bytes.TrimLeft(data[end:], "\x00")
+		_, end, _ := bounds(data) // ptx has checked them
+		texts, data = append(texts, text), bytes.TrimLeft(data[end:], "\x00")
 	}
-	return all.texts, nil
+	return texts, nil
 }
 
 // plainELF hides the toolkit's version, which a cubin has where ELF's own belongs.
@@ -113,25 +145,26 @@ func openELF(r io.ReaderAt) (*elf.File, error) {
 }
 
 // readSections returns the texts in each section whose name has one of some prefixes.
-func readSections(file *elf.File, read func([]byte) ([]string, error), prefixes ...string) ([]string, error) {
-	var all collection
+func readSections(file *elf.File, read func([]byte) ([]string, error), prefixes ...string) (texts []string, _ error) {
+	var total, end uint64
 	for _, section := range file.Sections {
 		if !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(section.Name, prefix) }) {
 			continue
+		}
+		if total, end = total+section.FileSize, max(end, section.Offset+section.FileSize); total > end {
+			return nil, damaged(section.Offset, "section %.100s overlaps others", section.Name)
 		}
 		data, err := sectionData(section)
 		if err != nil {
 			return nil, damaged(section.Offset, "section %s cannot be read: %v", section.Name, err)
 		}
 		more, err := read(data)
-		if err == nil {
-			err = all.add(slices.DeleteFunc(more, isDeviceRuntime)...)
-		}
 		if err != nil {
 			return nil, err
 		}
+		texts = append(texts, slices.DeleteFunc(more, isDeviceRuntime)...)
 	}
-	return all.texts, nil
+	return texts, nil
 }
 
 // sectionData refuses a compressed section, which no toolkit writes for device code, and which may be of any size.
@@ -143,21 +176,21 @@ func sectionData(section *elf.Section) ([]byte, error) {
 }
 
 // keptTexts returns the PTX that a cubin has kept, in which a zero ends each line.
-func keptTexts(cubin *elf.File) ([]string, error) {
+func (r *reader) keptTexts(cubin *elf.File) ([]string, error) {
 	return readSections(cubin, func(lines []byte) ([]string, error) {
-		return []string{strings.ReplaceAll(string(lines), "\x00", "\n")}, nil
+		return []string{strings.ReplaceAll(string(lines), "\x00", "\n")}, r.spend(uint64(len(lines)))
 	}, ptxSection)
 }
 
-func readELF(r io.ReaderAt, arch int) ([]string, error) {
-	file, err := openELF(r)
+func (r *reader) readELF(from io.ReaderAt) ([]string, error) {
+	file, err := openELF(from)
 	if err != nil {
 		return nil, err
 	}
 	if file.Machine != elf.EM_CUDA {
-		return readSections(file, func(data []byte) ([]string, error) { return readContainers(data, arch) }, ".nv_fatbin", "__nv_relfatbin")
+		return readSections(file, r.readContainers, ".nv_fatbin", "__nv_relfatbin")
 	}
-	texts, err := keptTexts(file)
+	texts, err := r.keptTexts(file)
 	if err == nil && len(texts) == 0 {
 		err = fmt.Errorf("%w in this cubin, and Heddle does not run SASS: load PTX or a fatbin that has it, "+
 			"or compile the cubin with -lineinfo, which keeps its PTX", ErrNoPTX)
@@ -166,23 +199,24 @@ func readELF(r io.ReaderAt, arch int) ([]string, error) {
 }
 
 // keptText returns the PTX in a container's cubin, which may be nil.
-func (e *entry) keptText(arch int) (string, error) {
+func (r *reader) keptText(e *entry) (string, error) {
 	if e == nil {
-		return "", NoPTX(arch)
+		return "", NoPTX(r.arch)
 	}
 	cubin, _ := e.contents() // damaged SASS is still no PTX
 	if file, err := openELF(bytes.NewReader(cubin)); err == nil {
-		if texts, _ := keptTexts(file); len(texts) == 1 {
+		if texts, _ := r.keptTexts(file); len(texts) == 1 {
 			return texts[0], nil
+		} else if r.spent > MaxPTXSize {
+			return "", damaged(e.offset, "%v", tooLarge(r.spent))
 		}
 	}
-	return "", NoPTX(arch)
+	return "", NoPTX(r.arch)
 }
 
 // readArchive reads every object file of a static library that has PTX.
-func readArchive(data []byte, arch int) ([]string, error) {
+func (r *reader) readArchive(data []byte) (texts []string, _ error) {
 	const headerSize, sizeStart, sizeEnd = 60, 48, 58
-	var all collection
 	for offset := len(archiveMagic); offset < len(data); {
 		rest, size := data[offset:], math.MaxInt
 		if len(rest) >= headerSize {
@@ -194,15 +228,13 @@ func readArchive(data []byte, arch int) ([]string, error) {
 			return nil, damaged(uint64(offset), "a member of the library is cut short")
 		}
 		if member := rest[headerSize:][:size]; bytes.HasPrefix(member, []byte(elf.ELFMAG)) {
-			more, err := Read(member, arch)
-			if err == nil {
-				err = all.add(more...)
-			}
+			more, err := r.readELF(bytes.NewReader(member))
 			if err != nil && !errors.Is(err, ErrNoPTX) {
 				return nil, err
 			}
+			texts = append(texts, more...)
 		}
 		offset += headerSize + size + size%2
 	}
-	return all.texts, nil
+	return texts, nil
 }

@@ -29,9 +29,10 @@ func Units(data []byte, arch int) ([]Unit, error) {
 		texts, err := Read(data, arch)
 		return []Unit{{PTX: texts}}, err
 	}
+	r := &reader{arch: arch}
 	var units []Unit
 	var linked Unit // with -rdc, the objects have the PTX and the linker's container has the machine code
-	_, err = readSections(file, eachContainer(arch, func(container []byte, text string) {
+	_, err = readSections(file, r.eachContainer(func(container []byte, text string) {
 		if text != "" {
 			units = append(units, Unit{[]string{text}, container})
 		} else if len(container) > len(linked.container) {
@@ -41,7 +42,7 @@ func Units(data []byte, arch int) ([]Unit, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = readSections(file, eachContainer(arch, func(_ []byte, text string) {
+	_, err = readSections(file, r.eachContainer(func(_ []byte, text string) {
 		if text != "" && !isDeviceRuntime(text) {
 			linked.PTX = append(linked.PTX, text)
 		}
@@ -56,14 +57,14 @@ func Units(data []byte, arch int) ([]Unit, error) {
 }
 
 // eachContainer returns a reader of sections that visits their containers. The text of one with no PTX is empty.
-func eachContainer(arch int, visit func(container []byte, text string)) func([]byte) ([]string, error) {
+func (r *reader) eachContainer(visit func(container []byte, text string)) func([]byte) ([]string, error) {
 	return func(data []byte) ([]string, error) {
 		for len(data) > 0 {
-			text, err := PTX(data, arch)
+			text, err := r.ptx(data)
 			if err != nil && !errors.Is(err, ErrNoPTX) {
 				return nil, err
 			}
-			_, end, _ := bounds(data) // PTX has checked them
+			_, end, _ := bounds(data) // ptx has checked them
 			visit(data[:end], text)
 			data = bytes.TrimLeft(data[end:], "\x00")
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"unsafe"
 
 	"github.com/klauspost/compress/zstd"
@@ -81,14 +82,30 @@ type entry struct {
 // PTX returns the text in a container that best suits a compute capability, given as 90 for 9.0: the highest not above
 // it, or else the lowest. Only that entry is decompressed. The text outlasts data. Without PTX entries, it
 // is the text that the best cubin has kept, if that was compiled with line information.
-func PTX(data []byte, arch int) (string, error) {
-	if best, err := choose(data, arch, func(e *entry) bool { return e.Kind == kindPTX }); err != nil {
+func PTX(data []byte, arch int) (string, error) { return (&reader{arch: arch}).ptx(data) }
+
+// reader reads the texts of one file. Each compressed one may be thousands of times its size there.
+type reader struct {
+	arch  int
+	spent uint64
+}
+
+// spend counts bytes of PTX against the limit, before they are made.
+func (r *reader) spend(size uint64) error {
+	if r.spent += min(size, math.MaxInt64); r.spent > MaxPTXSize {
+		return tooLarge(r.spent)
+	}
+	return nil
+}
+
+func (r *reader) ptx(data []byte) (string, error) {
+	if best, err := choose(data, r.arch, func(e *entry) bool { return e.Kind == kindPTX }); err != nil {
 		return "", err
 	} else if best != nil {
-		return best.text()
+		return r.text(best)
 	}
-	cubin, _ := choose(data, arch, func(e *entry) bool { return e.Kind == kindCubin }) // the entries have been read once
-	return cubin.keptText(arch)
+	cubin, _ := choose(data, r.arch, func(e *entry) bool { return e.Kind == kindCubin }) // the entries have been read once
+	return r.keptText(cubin)
 }
 
 // choose returns the entry of a container with the most merit among those that are wanted, or nil.
@@ -164,13 +181,17 @@ func (e *entry) merit(arch int) int64 {
 	return merit
 }
 
-func (e *entry) text() (string, error) {
+func (r *reader) text(e *entry) (string, error) {
+	size := e.Size
+	if e.isCompressed() {
+		size = e.PlainSize // a text that ends early keeps all of its buffer
+	}
+	if err := r.spend(size); err != nil {
+		return "", damaged(e.offset, "%v", err)
+	}
 	text, err := e.contents()
 	if err != nil {
 		return "", damaged(e.offset, "the compressed PTX for compute_%d is damaged: %v", e.Arch, err)
-	}
-	if len(text) > MaxPTXSize {
-		return "", damaged(e.offset, "%v", tooLarge(e.Size))
 	}
 	if text, _, _ = bytes.Cut(text, []byte{0}); !e.isCompressed() {
 		return lasting(text), nil
@@ -179,22 +200,6 @@ func (e *entry) text() (string, error) {
 }
 
 func (e *entry) isCompressed() bool { return e.Flags&(flagLZ4|flagZstd) != 0 }
-
-// collection gathers the texts of one file. Each compressed one may be thousands of times its size there.
-type collection struct {
-	texts []string
-	size  uint64
-}
-
-func (c *collection) add(texts ...string) error {
-	for _, text := range texts {
-		c.size += uint64(len(text))
-	}
-	if c.texts = append(c.texts, texts...); c.size > MaxPTXSize {
-		return tooLarge(c.size)
-	}
-	return nil
-}
 
 func tooLarge(size uint64) error {
 	return fmt.Errorf("%d bytes of PTX is over the limit of %d GiB", size, MaxPTXSize>>30)

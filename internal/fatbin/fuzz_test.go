@@ -1,6 +1,7 @@
 package fatbin
 
 import (
+	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
@@ -46,8 +47,12 @@ func makeObject(containers ...[]byte) []byte {
 	return makeELF(elf.EM_X86_64, section{".nv_fatbin", elf.SHT_PROGBITS, 0, slices.Concat(containers...)})
 }
 
-func makeArchive(member []byte) []byte {
-	return fmt.Appendf(nil, "%s%-48s%-10d`\n%s", archiveMagic, "member.o", len(member), member)
+func makeArchive(members ...[]byte) []byte {
+	archive := []byte(archiveMagic)
+	for _, member := range members {
+		archive = fmt.Appendf(archive, "%-48s%-10d`\n%s%s", "member.o", len(member), member, "\n"[:len(member)%2])
+	}
+	return archive
 }
 
 func TestFilesOfEachKind(t *testing.T) {
@@ -70,25 +75,43 @@ func TestWhatWouldExpandWithoutBoundIsRefused(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "it is compressed") {
 		t.Errorf("a compressed section gives %v", err)
 	}
-	var all collection
-	text := strings.Repeat("x", MaxPTXSize>>10)
-	if err := all.add(slices.Repeat([]string{text}, 1<<10)...); err != nil {
-		t.Error(err)
+	// A text that ends at once counts as all that it decompresses to, in every kind of file.
+	container := makeContainer(makeEntry(kindPTX, 90, flagZstd, "x\x00"+longText))
+	claim := slices.Clone(container)
+	binary.LittleEndian.PutUint64(claim[containerHeaderSize+entryHeaderSize-8:], MaxPTXSize-2)
+	for name, data := range map[string][]byte{
+		"fatbins": slices.Concat(container, claim), "an object": makeObject(container, claim),
+		"a library": makeArchive(makeObject(container), makeObject(claim)),
+	} {
+		if _, err := Units(data, 90); err == nil || !strings.Contains(err.Error(), "limit of 1 GiB") {
+			t.Errorf("%s gives %v", name, err)
+		}
 	}
-	if err := all.add("x"); err == nil || !strings.Contains(err.Error(), "limit of 1 GiB") {
-		t.Errorf("one more byte gives %v", err)
+	object := makeObject(container)
+	last := object[len(object)-64:]
+	binary.LittleEndian.PutUint16(object[60:], 3+100) // the number of sections
+	if _, err := Read(append(object, bytes.Repeat(last, 100)...), 90); err == nil || !strings.Contains(err.Error(), "overlaps") {
+		t.Errorf("sections that share their bytes give %v", err)
 	}
 }
 
 func FuzzRead(f *testing.F) {
 	container := makeContainer(makeEntry(kindCubin, 90, 0, string(makeCubin())))
 	object := makeObject(container, makeContainer(makeEntry(kindPTX, 75, flagLZ4, longText)))
-	for _, seed := range [][]byte{makeCubin(), container, object, makeArchive(object), Join([]string{".version 8.0", ".version 7.0"})} {
+	for _, seed := range [][]byte{
+		makeCubin(), container, object, makeArchive(object, makeCubin()), Join([]string{".version 8.0", ".version 7.0"}),
+		makeELF(elf.EM_X86_64, section{".nv_fatbin", elf.SHT_PROGBITS, 0, makeContainer(makeEntry(kindCubin, 90, 0, "SASS"))},
+			section{"__nv_relfatbin", elf.SHT_PROGBITS, 0, container}),
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if texts, err := Read(data, 90); err != nil && texts != nil {
 			t.Errorf("there are texts beside the error %v", err)
+		}
+		units, _ := Units(data, 90)
+		for _, u := range units {
+			u.Registers(90)
 		}
 		for name, count := range CubinRegisters(data) {
 			if count < 0 || count > 255 {

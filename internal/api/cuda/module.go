@@ -3,7 +3,6 @@ package cuda
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/heddle-gpu/heddle/internal/device"
 	"github.com/heddle-gpu/heddle/internal/fatbin"
@@ -28,10 +27,7 @@ var errUnreadable = errors.New("the file cannot be read")
 // CodeInFile is the code of a file.
 func CodeInFile(path string) Code {
 	return func(arch int) ([]string, error) {
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-			return nil, fmt.Errorf("%w: %s is not a regular file", errUnreadable, path)
-		}
-		data, err := os.ReadFile(path)
+		data, err := fatbin.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", errUnreadable, err)
 		}
