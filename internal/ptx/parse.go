@@ -26,6 +26,9 @@ func Parse(text string) (_ *Module, err error) {
 	if len(text) > MaxSource {
 		failAt(Position{1, 1}, "the text is longer than the limit of %d bytes", MaxSource)
 	}
+	if !strings.Contains(text, "\n") { // or a comment would run to the end of a text whose lines end in CR alone
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	p := &parser{scanner: scanner{source: text, line: 1}}
 	p.next()
 	m := &Module{Source: text, Version: p.version(), Files: map[int32]string{}}

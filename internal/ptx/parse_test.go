@@ -280,6 +280,13 @@ func TestSkippedBodies(t *testing.T) {
 	}
 }
 
+func TestLinesMayEndInCarriageReturns(t *testing.T) {
+	m, err := Parse(".version 8.0\r.target sm_90 // a note\r.entry k() {}\r")
+	if err != nil || len(m.Functions) != 1 || m.Functions[0].Line != 3 {
+		t.Errorf("got %+v, %v", m, err)
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(everyDirective)
 	f.Add(header + ".func f() {" + scopes + "}")
@@ -294,7 +301,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		m, err := parseAll(text)
 		if err != nil {
-			if at := err.(*Error).Position; at.Line < 1 || at.Column < 1 || int(at.Line) > strings.Count(text, "\n")+1 {
+			if at := err.(*Error).Position; at.Line < 1 || at.Column < 1 || int(at.Line) > strings.Count(text, "\n")+strings.Count(text, "\r")+1 {
 				t.Errorf("the position of %v is not in the text", err)
 			}
 			return

@@ -174,9 +174,6 @@ func (p *bodyParser) instruction(in Instruction) {
 	}
 	in.Location = p.location
 	in.Operands = p.operands(";", in.Opcode == "call" || strings.HasPrefix(in.Opcode, "call."))
-	if len(in.Operands) > MaxOperands {
-		failAt(in.Position, "more operands than the limit of %d", MaxOperands)
-	}
 	if slices.ContainsFunc(in.Operands, func(o Operand) bool { return o.Kind == Name && o.Variable == nil }) {
 		p.labelUses = append(p.labelUses, labelUse{p.scope, in.Operands})
 	}
@@ -188,6 +185,9 @@ func (p *bodyParser) operands(closing string, lists bool) []Operand {
 	p.enter()
 	start := len(p.pending)
 	p.list(closing, func() {
+		if closing == ";" && len(p.pending)-start == MaxOperands {
+			p.fail("more operands than the limit of %d", MaxOperands)
+		}
 		var o Operand
 		if lists && p.accept("(") {
 			o = Operand{Kind: List, Elements: p.operands(")", false)}
