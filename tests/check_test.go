@@ -136,6 +136,7 @@ func TestCheckChoosesFindings(t *testing.T) {
 		{[]string{"--kernels", "plain_*"}, 1},
 		{[]string{"--kernels", "other"}, 0},
 		{[]string{"--suppressions", suppressions(t, "\ufeff# meant\r\n  race   plain_counter\r\n")}, 0},
+		{[]string{"--suppressions", suppressions(t, "\xff\xfer\x00a\x00c\x00e\x00 \x00*\x00")}, 0}, // UTF-16
 		{[]string{"--suppressions", suppressions(t, "race planted/races.cu")}, 0},
 		{[]string{"--suppressions", suppressions(t, "race races.cu:1\ndeadlock *")}, 1},
 		{[]string{"--suppressions", suppressions(t, "race *"), "--fail-on-leaks"}, 1},
@@ -145,6 +146,7 @@ func TestCheckChoosesFindings(t *testing.T) {
 	}
 	execute(t, heddlePath(t), "check", "--suppressions", suppressions(t, "\nrase x"), program).
 		exits(125).prints("").says(`meant.txt:2: "rase" is not a kind`)
+	execute(t, heddlePath(t), "check", "--suppressions", "/dev/zero", program).exits(125).says("over the limit")
 }
 
 func TestCheckListsLeaks(t *testing.T) {

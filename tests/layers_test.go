@@ -10,6 +10,7 @@ import (
 // layers lists the trees of packages from the bottom up, as docs/architecture.md draws them. A package may import those
 // of its own tree, and those of lower layers. Commands, tools and tests are above them all.
 var layers = []string{
+	"internal/textfile internal/fuzztest",
 	"internal/ir internal/ptx internal/fatbin internal/gpu internal/tensormap internal/clang internal/native/cache internal/api/entry",
 	"internal/simt internal/half internal/sweep/index",
 	"internal/memory internal/interp internal/enginetest",

@@ -9,6 +9,7 @@ import (
 
 	"github.com/heddle-gpu/heddle/internal/api/settings"
 	"github.com/heddle-gpu/heddle/internal/check/finding"
+	"github.com/heddle-gpu/heddle/internal/textfile"
 )
 
 const exitFindings = 1
@@ -87,7 +88,8 @@ func (c *checkRun) prepare() error {
 		return fmt.Errorf("--kernels: %w", err)
 	}
 	for _, name := range c.suppressions {
-		text, err := os.ReadFile(name)
+		const mostKiB = 16 << 10
+		text, err := textfile.Read(name, mostKiB)
 		if err == nil {
 			err = c.filter.Suppress(name, string(text))
 		}

@@ -3,7 +3,6 @@ package gpu
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/heddle-gpu/heddle/internal/textfile"
 )
 
 // Limits on a user's files.
@@ -39,18 +38,7 @@ func HasExtension(name, extension string) bool {
 }
 
 // ReadFile returns the text of a file that describes a GPU, as UTF-8 without any byte-order mark.
-func ReadFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), MaxFileSize+1))
-	if len(text) > MaxFileSize {
-		return nil, fmt.Errorf("%s is over the limit of %v for a GPU's description", path, Size(MaxFileSize))
-	}
-	return text, err
-}
+func ReadFile(path string) ([]byte, error) { return textfile.Read(path, MaxFileSize>>10) }
 
 // loadFile reads a model that sets every key, or extends a built-in model or another file.
 func loadFile(path string, depth int) (*Model, error) {

@@ -2,17 +2,26 @@ package growth
 
 import (
 	"bytes"
+	"debug/elf"
 	"encoding/binary"
+	"errors"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/heddle-gpu/heddle/internal/fatbin"
 	"github.com/heddle-gpu/heddle/internal/gpu"
+	"github.com/heddle-gpu/heddle/internal/ptx"
+	"github.com/heddle-gpu/heddle/internal/sweep/index"
 	"github.com/heddle-gpu/heddle/internal/timing/gpgpusim"
+	"github.com/heddle-gpu/heddle/internal/wire"
+	"github.com/heddle-gpu/heddle/internal/wire/pb"
 )
 
 func wantRefusal(t *testing.T, err error, message string) {
@@ -61,6 +70,54 @@ func TestFatbinRefusals(t *testing.T) {
 	}
 }
 
+// sparse writes a file, and lengthens it to size with zeros that take no room.
+func sparse(t *testing.T, name, text string, size int64) string {
+	path := filepath.Join(t.TempDir(), name)
+	if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), os.Truncate(path, max(size, int64(len(text))))); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestFilesOfCodeAreRefusedUnread(t *testing.T) {
+	for name, c := range map[string]struct {
+		text    string
+		size    int64
+		message string
+	}{
+		"huge.o":   {elf.ELFMAG, fatbin.MaxSize + 1, "over the limit of 16 GiB"},
+		"huge.ptx": {header, ptx.MaxSource + 2, "over the limit of 2 GiB"},
+	} {
+		capped(t, name, quickBytes, quickSeconds, func(t *testing.T) {
+			_, err := fatbin.ReadFile(sparse(t, name, c.text, c.size))
+			wantRefusal(t, err, c.message)
+		})
+	}
+}
+
+func TestTheIndexOfASweepHasALimit(t *testing.T) {
+	capped(t, index.File, quickBytes, quickSeconds, func(t *testing.T) {
+		_, err := index.Read(filepath.Dir(sparse(t, index.File, "", 1<<36)))
+		wantRefusal(t, err, "over the limit")
+	})
+}
+
+func TestMessageRefusals(t *testing.T) {
+	const submit, command, graph, steps, commandOfStep = 3, 2, 11, 1, 1 // the numbers of fields
+	var nested []byte
+	for _, field := range append(slices.Repeat([]protowire.Number{commandOfStep, steps, graph}, 1000), command, submit) {
+		nested = protowire.AppendBytes(protowire.AppendTag(nil, field, protowire.BytesType), nested)
+	}
+	for message, frame := range map[string][]byte{
+		"over the limit of 268435456": binary.LittleEndian.AppendUint32(nil, math.MaxUint32),
+		"recursion depth":             append(binary.LittleEndian.AppendUint32(nil, uint32(len(nested))), nested...),
+	} {
+		capped(t, message, quickBytes, quickSeconds, func(t *testing.T) {
+			wantRefusal(t, (&wire.Frames{From: bytes.NewReader(frame)}).Read(new(pb.Request)), message)
+		})
+	}
+}
+
 func TestGPUFileRefusals(t *testing.T) {
 	for name, c := range map[string]struct {
 		text    string
@@ -75,14 +132,8 @@ func TestGPUFileRefusals(t *testing.T) {
 		"quoted.config": {`-a "` + strings.Repeat("b ", 60_000), 0, "over the limit of 4096 characters"},
 	} {
 		capped(t, name, quickBytes, quickSeconds, func(t *testing.T) {
-			path := filepath.Join(t.TempDir(), name)
-			err := os.WriteFile(path, []byte(c.text), 0o600)
-			if err == nil && c.size != 0 {
-				err = os.Truncate(path, c.size)
-			}
-			if err != nil {
-				t.Fatal(err)
-			}
+			path := sparse(t, name, c.text, c.size)
+			var err error
 			if gpgpusim.IsConfig(path) {
 				_, err = gpgpusim.Import(path)
 			} else {

@@ -4,8 +4,9 @@ package index
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
+
+	"github.com/heddle-gpu/heddle/internal/textfile"
 )
 
 // File names the index in a sweep's folder. A folder of heddle sim has none.
@@ -13,6 +14,8 @@ const File = "sweep.json"
 
 // Format is the version of the index. It changes when a field goes away or changes its meaning.
 const Format = 1
+
+const maxKiB = 128 << 10
 
 // Index is a sweep's points, in the order of results.csv.
 type Index struct {
@@ -48,7 +51,7 @@ type Point struct {
 // Read returns the index of the sweep in a folder. The error is fs.ErrNotExist if the folder holds no sweep.
 func Read(folder string) (*Index, error) {
 	path := filepath.Join(folder, File)
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path, maxKiB)
 	if err != nil {
 		return nil, err
 	}
