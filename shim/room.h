@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,16 +17,26 @@
 
 enum {
   LEAST_ADDRESSES_MIB = 1792,
+  ARENAS_MIB_PER_CORE = 8 * 64, // what glibc's malloc may reserve for threads
   LEAST_FILES = 5, // for Go's poller and its watch on the CPU quota, and one to use
   FIXED_THREADS = 5,
   THREADS_PER_CORE = 5, // a worker, its stand-in during a call into C, and half of what running clang takes
   AMPLE_THREADS = 4096,
 };
 
-static inline int has_addresses(void) {
-  const size_t size = (size_t)LEAST_ADDRESSES_MIB << 20;
+static inline int has_addresses(size_t mib) {
+  const size_t size = mib << 20;
   void *room = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   return room != MAP_FAILED && !munmap(room, size);
+}
+
+// Each of Go's threads would get an arena from malloc, and under a low limit they would leave Go's own heap no room.
+// Device memory takes half of what is left.
+static inline void spare_addresses(void) {
+  struct rlimit limit;
+  if (!getrlimit(RLIMIT_AS, &limit) && limit.rlim_cur != RLIM_INFINITY &&
+      !has_addresses(LEAST_ADDRESSES_MIB + 2 * ARENAS_MIB_PER_CORE * sysconf(_SC_NPROCESSORS_ONLN)))
+    mallopt(M_ARENA_MAX, 1);
 }
 
 static inline int has_files(int count) {
@@ -78,7 +89,8 @@ static inline int cores_with_threads(void) {
 // Returns how many cores Go may use. If that is none, it has said why.
 static inline int room_for_go(void) {
   int cores = 0, saved = errno;
-  if (!has_addresses())
+  spare_addresses();
+  if (!has_addresses(LEAST_ADDRESSES_MIB))
     fprintf(stderr, "heddle: cannot start without %d MiB of address space: raise ulimit -v\n", LEAST_ADDRESSES_MIB);
   else if (!has_files(LEAST_FILES))
     fprintf(stderr, "heddle: cannot start without %d more open files: raise ulimit -n\n", LEAST_FILES);

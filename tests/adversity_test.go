@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,10 +21,20 @@ func inEachMode(t *testing.T, env ...string) {
 	}
 }
 
+// throughOpenCL runs the example that prints pi, with env's arguments.
+func throughOpenCL(t *testing.T, env ...string) result {
+	t.Helper()
+	program := produce(t, "cc", inRoot("examples", "pi.c"), "-lOpenCL")
+	return execute(t, "env", slices.Concat(env, []string{heddlePath(t), "run", "--engine", "native", program})...)
+}
+
+const pi = "Heddle: pi is 3.14159\n"
+
 func TestWithNowhereToCache(t *testing.T) {
 	t.Parallel()
 	inEachMode(t, "-u", "HOME", "-u", "XDG_CACHE_HOME")
 	inEachMode(t, "-u", "XDG_CACHE_HOME", "HOME=/proc/self") // not even root can write there
+	throughOpenCL(t, "-u", "XDG_CACHE_HOME", "HOME=/proc/self").passes().prints(pi)
 }
 
 func TestWithADamagedCache(t *testing.T) {
@@ -62,7 +73,9 @@ func withClang(t *testing.T, script string) []string {
 
 func TestWithAClangThatIsKilled(t *testing.T) {
 	t.Parallel()
-	inEachMode(t, withClang(t, `"$real" "$@" | head -c 300; kill -KILL $$`)...)
+	env := withClang(t, `"$real" "$@" | head -c 300; kill -KILL $$`)
+	inEachMode(t, env...)
+	throughOpenCL(t, env...).exits(1).prints("").says("error -11 while building")
 }
 
 // Compiling in the background holds up neither the kernel nor the program's end.
@@ -70,6 +83,15 @@ func TestWithAClangThatHangs(t *testing.T) {
 	t.Parallel()
 	program := static12.program(t, "hosts.cu")
 	heddle(t, append(append([]string{"env"}, withClang(t, "exec sleep 1000")...), program, "exit_while_compiling")...).passes()
+}
+
+// A quota stops all of a process's threads at once, wherever they are. Signals do the same, and need no privilege.
+func TestUnderACPUQuota(t *testing.T) {
+	t.Parallel()
+	const throttle = `"$0" "$1" & while kill -STOP $!; do sleep 0.01; kill -CONT $!; sleep 0.01; done 2>/dev/null; wait $!`
+	for _, c := range []string{"churn", "streams"} {
+		heddle(t, "env", "COUNT=1600", "GOMAXPROCS=1", "sh", "-c", throttle, static12.program(t, "stress.cu"), c).passes()
+	}
 }
 
 // A limit on the size of files stands in for a full disk.
@@ -82,6 +104,19 @@ func TestResultsThatCannotBeSavedAreMissed(t *testing.T) {
 	execute(t, heddlePath(t), append([]string{"sim", "--out", out}, full...)...).prints(answer)
 	if stats := string(readFile(t, filepath.Join(out, "stats.json"))); !strings.Contains(stats, `"partial": true`) {
 		t.Errorf("the results are not marked as partial: %.300s", stats)
+	}
+}
+
+// Left to itself, malloc would reserve 64 MiB for each thread.
+func TestManyThreadsInLittleAddressSpace(t *testing.T) {
+	t.Parallel()
+	heddle(t, "env", "COUNT=1600", "GOMAXPROCS=2", "prlimit", "--as=2200000000", "--stack=1048576", static12.program(t, "stress.cu"), "churn").passes()
+}
+
+func TestOutputThatCannotBeWrittenIsAnError(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"env", "gpus"} {
+		execute(t, "sh", "-c", `"$0" "$1" >/dev/full`, heddlePath(t), command).exits(125).says("no space left")
 	}
 }
 

@@ -95,7 +95,9 @@ A program that has them runs under Heddle, which suits debuggers, editors and CI
 				return err
 			}
 			for _, name := range slices.Sorted(maps.Keys(set)) {
-				fmt.Printf("export %s=%s\n", name, shellQuote(set[name]))
+				if _, err := fmt.Printf("export %s=%s\n", name, shellQuote(set[name])); err != nil {
+					return err
+				}
 			}
 			return nil
 		},
