@@ -1,7 +1,6 @@
 package device
 
 import (
-	"maps"
 	"slices"
 	"sync"
 )
@@ -146,7 +145,12 @@ func (k *knowledge) learn(raise func()) {
 		}
 		return due
 	})
-	maps.DeleteFunc(k.working, func(_ *Queue, m mark) bool { return m.known() })
+	for q, m := range k.working {
+		if !m.known() {
+			break // it matters only whether any is left, and there may be thousands
+		}
+		delete(k.working, q)
+	}
 	if r := k.system.remote; r != nil && len(k.working) == 0 && k.entering == 0 {
 		r.Settled()
 	}

@@ -325,7 +325,11 @@ func texts(lines []string) []string {
 }
 
 func (c call) reset() {
-	c.dropModules(func(m *device.Module) bool { return m.Device() == c.device })
+	for number, m := range c.modules.items {
+		if m.Device() == c.device {
+			c.dropModule(number)
+		}
+	}
 	c.device.Abort(func() {
 		c.later(func() {
 			c.device.Reset()

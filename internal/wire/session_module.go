@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"maps"
 	"math"
 	"slices"
 
@@ -14,7 +13,7 @@ import (
 
 type module struct {
 	*device.Module
-	used bool // some kernel of it has a number
+	kernels []uint64 // the numbers that they have been given
 }
 
 func (c call) load(r *pb.Load) error {
@@ -72,7 +71,7 @@ func (c call) annotate(a *pb.Annotate) error {
 	if err != nil {
 		return err
 	}
-	if m.used {
+	if len(m.kernels) > 0 {
 		return invalid("module %d is in use", a.GetModule())
 	}
 	if source := a.GetSource(); source != nil {
@@ -93,7 +92,7 @@ func (c call) unload(r *pb.Unload) error {
 	if err != nil {
 		return err
 	}
-	c.dropModules(func(other *device.Module) bool { return other == m.Module })
+	c.dropModule(r.GetModule())
 	m.Retire(func() {
 		c.later(func() {
 			m.Unload()
@@ -103,9 +102,11 @@ func (c call) unload(r *pb.Unload) error {
 	return nil
 }
 
-func (s *Session) dropModules(chosen func(*device.Module) bool) {
-	maps.DeleteFunc(s.modules.items, func(_ uint64, m *module) bool { return chosen(m.Module) })
-	maps.DeleteFunc(s.kernels.items, func(_ uint64, k *device.Kernel) bool { return chosen(k.Module()) })
+func (s *Session) dropModule(number uint64) {
+	for _, kernel := range s.modules.items[number].kernels {
+		delete(s.kernels.items, kernel)
+	}
+	delete(s.modules.items, number)
 }
 
 func (c call) getKernel(r *pb.GetKernel) error {
@@ -126,7 +127,7 @@ func (c call) getKernel(r *pb.GetKernel) error {
 	if err != nil {
 		return err
 	}
-	c.kernels.items[r.GetKernel()], m.used = k, true
+	c.kernels.items[r.GetKernel()], m.kernels = k, append(m.kernels, r.GetKernel())
 	signature := &pb.Signature{Size: k.ParamSize}
 	for _, p := range k.Params {
 		signature.Parameters = append(signature.Parameters, &pb.Parameter{Offset: p.Offset, Size: p.Size})
