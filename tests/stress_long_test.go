@@ -86,7 +86,7 @@ func TestStressUnderTheRaceDetector(t *testing.T) {
 		}
 	}
 	for c, count := range map[string]int{"churn": *rounds, "streams": 2000, "events": 2000, "graph_fan": 2000, "registrations": 2000} {
-		_, cpu, _ := stressWith(t, command, program, c, count)
-		t.Logf("%s: %v", c, cpu)
+		output, cpu, residentKiB := stressWith(t, command, program, c, count)
+		t.Logf("%s: %v, and at most %d KiB %v", c, cpu, residentKiB, strings.Fields(output))
 	}
 }

@@ -60,12 +60,3 @@ func (t tally) Transfer(x *stats.Transfer) {
 	t.add("copy_bytes", int64(x.Bytes))
 	t.Recorder.Transfer(x)
 }
-
-// unkept is the recorder of a GPU that writes no results.
-type unkept struct{}
-
-func (unkept) Kernel(*stats.Kernel)     {}
-func (unkept) Transfer(*stats.Transfer) {}
-func (unkept) Partial(string)           {}
-func (unkept) Unrepeatable(string)      {}
-func (unkept) Progress(timing.Progress) {}

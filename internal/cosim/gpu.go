@@ -124,7 +124,7 @@ func (g *GPU) logf(format string, args ...any) {
 
 // deviceOptions returns those of the next system that a source opens. It has one at a time.
 func (g *GPU) deviceOptions() (_ device.Options, err error) {
-	t := &timing.Options{Recorder: unkept{}}
+	t := &timing.Options{Recorder: timing.NoResults()}
 	if g.folder != nil {
 		if t, err = results.Attach(g.folder.Path, g.model); err != nil {
 			return device.Options{}, err

@@ -73,12 +73,18 @@ type cpu struct {
 
 func newCPU(t testing.TB, options ...string) *cpu {
 	t.Helper()
-	c := &cpu{TB: t, ram: make([]byte, 1<<16), latency: 20, due: map[int64][]Request{}}
-	var err error
-	c.GPU, err = Open(slices.Concat([]string{"gpu=v100", "set=sm.count=2", "work=packets"}, options), Host{Stdout: &c.log, Log: &c.log})
+	c, err := openCPU(t, options...)
 	c.must(err)
-	t.Cleanup(func() { c.must(c.Close()) })
 	return c
+}
+
+func openCPU(t testing.TB, options ...string) (_ *cpu, err error) {
+	c := &cpu{TB: t, ram: make([]byte, 1<<16), latency: 20, due: map[int64][]Request{}}
+	c.GPU, err = Open(slices.Concat([]string{"gpu=v100", "set=sm.count=2", "work=packets"}, options), Host{Stdout: &c.log, Log: &c.log})
+	if err == nil {
+		t.Cleanup(func() { c.must(c.Close()) })
+	}
+	return c, err
 }
 
 func (c *cpu) must(err error) {
@@ -133,20 +139,24 @@ func encode(number uint32, f fields) []byte {
 	p := make([]byte, 536)
 	p[0], p[4] = byte(number), 1
 	for at, value := range f {
-		switch v := value.(type) {
-		case string:
-			copy(p[at:], v)
-		case int:
-			binary.LittleEndian.PutUint64(p[at:], uint64(v))
-		default:
-			_, _ = binary.Encode(p[at:], binary.LittleEndian, v) // the rest have fixed sizes
-		}
+		put(p[at:], value)
 	}
 	return p
 }
 
-// send makes the handshake, and returns the status and the result.
-func (c *cpu) send(packet []byte) (cuda.Status, []byte) {
+func put(field []byte, value any) {
+	switch v := value.(type) {
+	case string:
+		copy(field, v)
+	case int:
+		binary.LittleEndian.PutUint64(field, uint64(v))
+	default:
+		_, _ = binary.Encode(field, binary.LittleEndian, v) // the rest have fixed sizes
+	}
+}
+
+// exchange makes the handshake, and returns the status and the result.
+func (c *cpu) exchange(packet []byte) (cuda.Status, []byte) {
 	c.Helper()
 	copy(c.ram[scratch:], packet)
 	address := binary.LittleEndian.AppendUint64(nil, scratch)
@@ -154,15 +164,15 @@ func (c *cpu) send(packet []byte) (cuda.Status, []byte) {
 		c.Fatalf("the window answered a store with %x, and a load with %x", ack, loaded)
 	}
 	returned := slices.Clone(c.ram[scratch:][:scratchSize])
-	if !bytes.Equal(returned[:4], packet[:4]) || returned[8] != 1 {
-		c.Fatalf("call %d returned %x", packet[0], returned[:16])
-	}
 	return cuda.Status(binary.LittleEndian.Uint32(returned[4:])), returned[16:]
 }
 
 func (c *cpu) expect(want cuda.Status, number uint32, f fields) []byte {
 	c.Helper()
-	status, result := c.send(encode(number, f))
+	status, result := c.exchange(encode(number, f))
+	if returned := c.ram[scratch:]; binary.LittleEndian.Uint32(returned) != number || returned[8] != 1 {
+		c.Fatalf("call %d returned %x", number, returned[:16])
+	}
 	if status != want {
 		c.Fatalf("call %d gave status %d, want %d\n%s", number, status, want, &c.log)
 	}

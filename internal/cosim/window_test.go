@@ -167,23 +167,3 @@ func TestBadPacketsGetAStatusAndAMessage(t *testing.T) {
 	c.expect(cuda.IllegalAddress, memcpy, fields{8: buffer, 16: words, 24: 4, 56: toHost})
 	c.expect(cuda.IllegalAddress, threadSync, nil)
 }
-
-func FuzzPackets(f *testing.F) {
-	for number := range uint32(deviceGetAttribute + 2) {
-		f.Add(encode(number, fields{8: 1, 16: 2, 24: 4, 56: toDevice})[:200], number%2 == 0)
-	}
-	f.Fuzz(func(t *testing.T, start []byte, pointer bool) {
-		c := newCPU(t, "executable="+kernels)
-		packet := make([]byte, 536)
-		copy(packet, start)
-		if words := c.call(malloc, fields{16: 64}); pointer {
-			binary.LittleEndian.PutUint64(packet[8:], uint64(words))
-		}
-		c.call(regFunction, fields{8: 1, 16: 1, 24: "bump"})
-		c.call(regVar, fields{8: 1, 16: 1, 32: "table"})
-		c.configure(1, 1, 0)
-		if status, _ := c.send(packet); status == cuda.Unknown {
-			t.Error(&c.log)
-		}
-	})
-}

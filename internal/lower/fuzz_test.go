@@ -3,11 +3,16 @@ package lower_test
 import (
 	"math/rand/v2"
 	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/heddle-gpu/heddle/internal/fuzztest"
 	"github.com/heddle-gpu/heddle/internal/interp"
 	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/lower"
 )
 
 // wellFormed holds instructions for withRegisters.
@@ -60,10 +65,12 @@ func checkLinked(t *testing.T, texts ...string) {
 	}
 }
 
+// operands are of every kind, for surround.
+var operands = strings.Fields("r d h p q v v.y x s in _ !p r+1 1 1.5 0f00000000 %tid %is_explicit_cluster twice next list " +
+	"[r] [p] [q] [h] [x] [v] [in] [s+1] [twice] [1.5] [_] s[r] r[1] {} {r} {p,p} {d,d} {q,q} r|p () (p) (x) (q) (s) (x,x) (1,1)")
+
 func TestMistypedInstructions(t *testing.T) {
 	modifiers := strings.Fields("pred b8 u16 s32 f32 b64 f64 b128 f16x2 texref v2 v8 param const local shared global uni")
-	operands := strings.Fields("r d h p q v v.y x s in _ !p r+1 1 1.5 0f00000000 %tid %is_explicit_cluster twice next list " +
-		"[r] [p] [q] [h] [x] [v] [in] [s+1] [twice] [1.5] [_] s[r] r[1] {} {r} {p,p} {d,d} {q,q} r|p () (p) (x) (q) (s) (x,x) (1,1)")
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, instruction := range wellFormed {
 		mustLower(t, mustLink(t, surround(instruction)), "k")
@@ -113,6 +120,58 @@ func FuzzInstruction(f *testing.F) {
 		f.Add(instruction)
 	}
 	f.Fuzz(func(t *testing.T, instruction string) { checkOutcome(t, surround(instruction)) })
+}
+
+// modifiersInSource returns the strings of the package's source that could be modifiers, so that no list of them is kept.
+func modifiersInSource(f *testing.F) (all []string) {
+	paths, _ := filepath.Glob("*.go")
+	word := regexp.MustCompile(`"([\w:]+)"`)
+	for _, path := range append(paths, "../ptx/types.go") {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			f.Fatal(err)
+		}
+		for _, match := range word.FindAllSubmatch(text, -1) {
+			if !strings.HasSuffix(path, "_test.go") {
+				all = append(all, string(match[1]))
+			}
+		}
+	}
+	return all
+}
+
+// FuzzWords changes whole words of an instruction, which changes to bytes would never spell.
+func FuzzWords(f *testing.F) {
+	instructions, modifiers, arguments := slices.Concat(arithmetic, wellFormed), modifiersInSource(f), slices.Clone(operands)
+	split := func(instruction string) (words, arguments []string) {
+		opcode, rest, _ := strings.Cut(instruction, " ")
+		return strings.Split(opcode, "."), strings.Split(rest, ", ")
+	}
+	var opcodes []string
+	for _, family := range lower.Families() {
+		opcodes = append(opcodes, family.Opcodes...)
+	}
+	for i, instruction := range instructions {
+		f.Add([]byte{byte(i)})
+		words, own := split(instruction)
+		modifiers, arguments = append(modifiers, words[1:]...), append(arguments, own...)
+	}
+	modifiers = slices.Compact(slices.Sorted(slices.Values(modifiers)))
+	f.Fuzz(func(t *testing.T, choices []byte) {
+		c := fuzztest.New(choices)
+		words, list := split(fuzztest.Pick(c, instructions))
+		for opcode := words[0]; c.More(); words = slices.Insert(words, 0, opcode) {
+			switch words = words[1:]; c.Below(6) {
+			case 0:
+				opcode = fuzztest.Pick(c, opcodes)
+			case 1, 2:
+				list = fuzztest.EditList(c, list, func() string { return fuzztest.Pick(c, arguments) })
+			default:
+				words = fuzztest.EditList(c, words, func() string { return fuzztest.Pick(c, modifiers) })
+			}
+		}
+		checkOutcome(t, surround(strings.Join(words, ".")+" "+strings.Join(list, ", ")))
+	})
 }
 
 func TestSeedsAreWellFormed(t *testing.T) {

@@ -14,12 +14,15 @@ import (
 	"time"
 	"unsafe"
 
+	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/heddle-gpu/heddle/internal/device"
+	"github.com/heddle-gpu/heddle/internal/fuzztest"
 	"github.com/heddle-gpu/heddle/internal/gpu"
 	"github.com/heddle-gpu/heddle/internal/memory"
 	"github.com/heddle-gpu/heddle/internal/simt"
+	"github.com/heddle-gpu/heddle/internal/timing"
 	"github.com/heddle-gpu/heddle/internal/wire"
 	"github.com/heddle-gpu/heddle/internal/wire/client"
 	"github.com/heddle-gpu/heddle/internal/wire/pb"
@@ -201,39 +204,51 @@ func sameEntries(path string) bool {
 // FuzzFile opens any bytes.
 func FuzzFile(f *testing.F) {
 	f.Add(must(os.ReadFile(firstFormat)))
+	f.Add(encode(nil))
+	path := save(f, nil)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := Open(save(t, data)); err != nil && !slices.ContainsFunc([]error{ErrCut, ErrDamaged, ErrNotRecording, wire.ErrVersion},
+		check(os.WriteFile(path, data, 0o666))
+		if _, err := Open(path); err != nil && !slices.ContainsFunc([]error{ErrCut, ErrDamaged, ErrNotRecording, wire.ErrVersion},
 			func(known error) bool { return errors.Is(err, known) }) {
 			t.Error(err)
 		}
 	})
 }
 
-// FuzzEntries replays any entries, which the checksums would keep FuzzFile from reaching.
+// FuzzEntries replays edited entries, which the checksums would keep FuzzFile from reaching.
 func FuzzEntries(f *testing.F) {
-	var seed []byte
-	for _, e := range entriesOf(firstFormat) {
-		if p := e.GetProcess(); p != nil {
-			p.Description.Gpu = map[string]string{"sm.count": "4"}
-		}
-		seed = must(wire.AppendFrame(seed, e))
+	sample := entriesOf(firstFormat)
+	sample[0].GetProcess().Description.Gpu = map[string]string{"sm.count": "2", "l2.size": `"1MiB"`}
+	spare := slices.Clone(sample)
+	for _, text := range []string{
+		`request {id: 90 wait {queue: 1 mode: MODE_POLL}}`, `reply {completion {id: 90 pending: true}}`, `reply {completion {id: 90}}`,
+		`reply {fault {error {code: CODE_FAULT}}}`, `request {reset_device {}}`, `request {free {address: 0x480000000000}}`, `note: NOTE_THREADS`,
+		`request {allocate {size: 64 address: 0x480000200000}}`, `digest {address: 0x480000000000 size: 4 watched: true}`,
+		`request {configure {kernel: 1 carveout: 0}}`, `request {set_limit {size: 2048}}`, `request {annotate {module: 1 builds {arch: 70}}}`,
+	} {
+		spare = append(spare, new(pb.Entry))
+		check(prototext.Unmarshal([]byte(text), spare[len(spare)-1]))
 	}
-	f.Add(seed)
-	ptx, other := string(must(os.ReadFile("testdata/triple.ptx"))), must(gpu.Load("a100"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var entries []*pb.Entry
-		frames := wire.Frames{From: bytes.NewReader(data)}
-		for e := new(pb.Entry); frames.Read(e) == nil && (e.GetProcess() != nil || !wiretest.Large(e, ptx)); e = new(pb.Entry) {
-			entries = append(entries, e)
-		}
-		r, err := Open(save(t, encode(entries)))
+	f.Add([]byte{}, false)
+	f.Add([]byte{}, true)
+	ptx, other, path := string(must(os.ReadFile("testdata/triple.ptx"))), must(gpu.Load("a100")), save(f, nil)
+	f.Fuzz(func(t *testing.T, choices []byte, timed bool) {
+		entries := slices.DeleteFunc(wiretest.Edit(fuzztest.New(choices), sample, spare), func(e *pb.Entry) bool { return wiretest.Large(e, ptx) })
+		t.Log(entries)
+		check(os.WriteFile(path, encode(entries), 0o666))
+		r, err := Open(path)
 		if err != nil || len(r.Processes) == 0 {
 			return
 		}
 		must(r.Differences(other))
-		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond) // a program may wait for ever, and so may its replay
+		opts := device.Options{Engine: device.Interp}
+		if timed {
+			opts.Timing = &timing.Options{Recorder: timing.NoResults()}
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond) // a program may wait for ever, and so may its replay
 		defer cancel()
-		if _, _, err := replay(ctx, r, 0); errors.Is(err, device.ErrInternal) {
+		p := must(r.Play(0, opts, io.Discard, io.Discard))
+		if err := errors.Join(p.Run(ctx), p.Close()); errors.Is(err, device.ErrInternal) {
 			t.Error(err)
 		}
 	})
