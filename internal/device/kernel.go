@@ -91,13 +91,10 @@ func newCode(f *ir.Func) *code {
 		interpreter: sync.OnceValue(func() *interp.Program { return interp.New(f) }),
 		liveWords:   sync.OnceValue(func() int { return liveWords(f) }),
 	}
-	for _, b := range f.Blocks {
-		c.operations += len(b.Instrs)
-		for i := range b.Instrs {
-			in := &b.Instrs[i]
-			c.mallocs = c.mallocs || in.Op == ir.Service && (in.Name == "malloc" || callName(in.Name) == "Malloc")
-			c.parent = c.parent || in.Op == ir.Service && usesRuntime(in.Name)
-		}
+	for in := range f.Instrs() {
+		c.operations++
+		c.mallocs = c.mallocs || in.Op == ir.Service && (in.Name == "malloc" || callName(in.Name) == "Malloc")
+		c.parent = c.parent || in.Op == ir.Service && usesRuntime(in.Name)
 	}
 	return c
 }

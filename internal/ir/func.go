@@ -4,7 +4,10 @@
 // Every operation is total and has exactly one result for each input, so that engines agree to the bit.
 package ir
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // Type is the width of a value. Operations, not values, decide whether bits are a float or an integer.
 type Type uint8
@@ -86,6 +89,26 @@ type Func struct {
 	// Stack says that the kernel recurses or allocates in its frame: each thread's local memory is then LocalSize
 	// plus the launch's stack size.
 	Stack bool
+}
+
+// Instrs visits every operation of f, in order. They may be changed in place.
+func (f *Func) Instrs() iter.Seq[*Instr] {
+	return func(yield func(*Instr) bool) {
+		f.contains(func(in *Instr) bool { return !yield(in) })
+	}
+}
+
+func (f *Func) contains(match func(*Instr) bool) bool {
+	return slices.ContainsFunc(f.Blocks, func(b *Block) bool { return b.contains(match) })
+}
+
+func (b *Block) contains(match func(*Instr) bool) bool {
+	for i := range b.Instrs {
+		if match(&b.Instrs[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // Polls reports whether f, which is normalised, has a loop that may wait for other threads.

@@ -110,19 +110,6 @@ func (b *Builder) placeholder(unused Value, origin int32) Instr {
 	return Instr{Op: Move, Dst: []Value{unused}, Args: []Value{b.Const(b.Func.TypeOf(unused), 0)}, Origin: origin}
 }
 
-func (f *Func) contains(match func(*Instr) bool) bool {
-	return slices.ContainsFunc(f.Blocks, func(b *Block) bool { return b.contains(match) })
-}
-
-func (b *Block) contains(match func(*Instr) bool) bool {
-	for i := range b.Instrs {
-		if match(&b.Instrs[i]) {
-			return true
-		}
-	}
-	return false
-}
-
 func isBarrier(in *Instr) bool { return in.Op == Barrier }
 
 // mayArriveAtBarrierZero reports whether f has a BarrierArrive that may share its barrier with Barrier.

@@ -97,9 +97,9 @@ func (c *context) clusterBarrier() {
 // in one function and wait in another.
 func joinClusterTickets(f *ir.Func) {
 	ticket := ir.NewBuilder(f).Register(ir.B32)
-	rewrite(f, func(in *ir.Instr) {
+	for in := range f.Instrs() {
 		if in.Op != ir.BarrierArrive && in.Op != ir.BarrierWait {
-			return
+			continue
 		}
 		switch id, _ := f.ConstOf(in.Args[0]); {
 		case id != ir.ClusterBarrier:
@@ -108,7 +108,7 @@ func joinClusterTickets(f *ir.Func) {
 		default:
 			in.Args = []ir.Value{in.Args[0], ticket}
 		}
-	})
+	}
 }
 
 func (c *context) fence(order ir.Order) {

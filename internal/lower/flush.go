@@ -15,11 +15,9 @@ func dropNeedlessFlushes(f *ir.Func) {
 		return
 	}
 	unflushed := findUnflushed(f)
-	for _, block := range f.Blocks {
-		for i := range block.Instrs {
-			if in := &block.Instrs[i]; in.Op == ir.FFlush && !unflushed[in.Args[0]] {
-				in.Op = ir.Move
-			}
+	for in := range f.Instrs() {
+		if in.Op == ir.FFlush && !unflushed[in.Args[0]] {
+			in.Op = ir.Move
 		}
 	}
 }
@@ -35,23 +33,20 @@ func findUnflushed(f *ir.Func) []bool {
 		}
 	}
 	flowsTo := make([][]ir.Value, len(f.Values))
-	for _, block := range f.Blocks {
-		for i := range block.Instrs {
-			in := &block.Instrs[i]
-			sources := in.Args
-			switch in.Op {
-			case ir.FFlush, ir.FSqrt, ir.FRound, ir.SToF, ir.UToF, ir.HalfToF:
-				continue
-			case ir.Select:
-				sources = sources[1:]
-			case ir.Move, ir.FNeg, ir.FAbs, ir.FMin, ir.FMax:
-			default:
-				pending = append(pending, in.Dst...)
-				continue
-			}
-			for _, v := range sources {
-				flowsTo[v] = append(flowsTo[v], in.Dst[0])
-			}
+	for in := range f.Instrs() {
+		sources := in.Args
+		switch in.Op {
+		case ir.FFlush, ir.FSqrt, ir.FRound, ir.SToF, ir.UToF, ir.HalfToF:
+			continue
+		case ir.Select:
+			sources = sources[1:]
+		case ir.Move, ir.FNeg, ir.FAbs, ir.FMin, ir.FMax:
+		default:
+			pending = append(pending, in.Dst...)
+			continue
+		}
+		for _, v := range sources {
+			flowsTo[v] = append(flowsTo[v], in.Dst[0])
 		}
 	}
 	unflushed := make([]bool, len(f.Values))

@@ -175,12 +175,3 @@ func visit(operands []ptx.Operand, f func(*ptx.Operand)) {
 		visit(operands[i].Elements, f)
 	}
 }
-
-// rewrite calls f on every operation of a function.
-func rewrite(fn *ir.Func, f func(*ir.Instr)) {
-	for _, block := range fn.Blocks {
-		for i := range block.Instrs {
-			f(&block.Instrs[i])
-		}
-	}
-}

@@ -145,9 +145,9 @@ const staticShared = ir.SpecialCount
 // placeDynamicShared replaces staticShared, now that f.SharedSize is known.
 func placeDynamicShared(f *ir.Func) {
 	b := ir.NewBuilder(f)
-	rewrite(f, func(in *ir.Instr) {
+	for in := range f.Instrs() {
 		if in.Op == ir.Special && ir.SpecialKind(in.Aux) == staticShared {
 			in.Op, in.Aux, in.Args = ir.Move, 0, []ir.Value{b.Const(ir.B32, uint64(f.SharedSize))}
 		}
-	})
+	}
 }

@@ -166,16 +166,16 @@ func (c *context) assignTexel(destination ptx.Operand, n int, t ptx.Type, values
 // dropUnreadComponents shortens each lookup to the last component that is read. PTX always asks for four.
 func dropUnreadComponents(f *ir.Func) {
 	read := make([]bool, len(f.Values))
-	rewrite(f, func(in *ir.Instr) {
+	for in := range f.Instrs() {
 		for _, v := range in.Args {
 			read[v] = true
 		}
-	})
-	rewrite(f, func(in *ir.Instr) {
+	}
+	for in := range f.Instrs() {
 		for in.Op == ir.Service && in.Name == texture.SampleService && len(in.Dst) > 1 && !read[in.Dst[len(in.Dst)-1]] {
 			in.Dst = in.Dst[:len(in.Dst)-1]
 		}
-	})
+	}
 }
 
 var properties = map[string]texture.Property{

@@ -32,7 +32,7 @@ type tracer struct {
 
 func newTracer(f *ir.Func) *tracer {
 	t := &tracer{Func: f, writer: make([]*ir.Instr, len(f.Values)), writers: make([]int, len(f.Values))}
-	for in := range instructions(f) {
+	for in := range f.Instrs() {
 		for _, v := range in.Dst {
 			if t.writers[v]++; t.writer[v] == nil {
 				t.writer[v] = in

@@ -1,7 +1,6 @@
 package texture
 
 import (
-	"iter"
 	"slices"
 	"unsafe"
 
@@ -49,22 +48,10 @@ type site struct {
 	narrow  bool // its second argument fits 32 bits
 }
 
-func instructions(f *ir.Func) iter.Seq[*ir.Instr] {
-	return func(yield func(*ir.Instr) bool) {
-		for _, b := range f.Blocks {
-			for i := range b.Instrs {
-				if !yield(&b.Instrs[i]) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // NewInliner returns the inliner of a normalised kernel, or nil if that uses no image.
 func NewInliner(kernel *ir.Func) (n *Inliner) {
 	var t *tracer
-	for in := range instructions(kernel) {
+	for in := range kernel.Instrs() {
 		if in.Op != ir.Service || inlineable[in.Name].plan == nil {
 			continue
 		}
