@@ -3,7 +3,6 @@ package device
 import (
 	"slices"
 	"sync"
-	"unsafe"
 
 	"github.com/heddle-gpu/heddle/internal/simt"
 	"github.com/heddle-gpu/heddle/internal/texture"
@@ -62,5 +61,5 @@ func (s *System) peek(address uint64) []byte {
 	if !ok || !s.space.Contains(address) {
 		return nil
 	}
-	return unsafe.Slice((*byte)(r.Pointer(address)), r.Size-(address-r.Start))
+	return r.From(address)
 }

@@ -3,7 +3,6 @@ package service
 import (
 	"errors"
 	"sync"
-	"unsafe"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/simt"
@@ -108,7 +107,7 @@ func (t Thread) openReader(form texture.Form, r *texture.Reader) error {
 	start := r.Texture.Image.Address
 	region, err := t.Block.Resolve(ir.Global, t.Number(), start, 1, false)
 	if err == nil {
-		r.Memory = unsafe.Slice((*byte)(region.Pointer(start)), region.Size-(start-region.Start))
+		r.Memory = region.From(start)
 	}
 	return err
 }

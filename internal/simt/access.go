@@ -16,6 +16,11 @@ func (r Region) Holds(addr, size uint64) bool {
 // Pointer returns the host address of addr, which lies in r.
 func (r Region) Pointer(addr uint64) unsafe.Pointer { return unsafe.Add(r.Host, addr-r.Start) }
 
+// From returns r's memory from addr, which lies in it, to its end.
+func (r Region) From(addr uint64) []byte {
+	return unsafe.Slice((*byte)(r.Pointer(addr)), r.Size-(addr-r.Start))
+}
+
 func regionOf(start uint64, memory []byte) Region {
 	return Region{Start: start, Size: uint64(len(memory)), Host: unsafe.Pointer(unsafe.SliceData(memory))}
 }
@@ -147,7 +152,7 @@ func (b *Block) Bytes(thread int, addr uint64, write bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return unsafe.Slice((*byte)(r.Pointer(addr)), r.Size-(addr-r.Start)), nil
+	return r.From(addr), nil
 }
 
 // Read fills dst from the generic address addr, as a thread sees it. It needs no alignment.

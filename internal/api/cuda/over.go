@@ -1,8 +1,6 @@
 package cuda
 
 import (
-	"unsafe"
-
 	"github.com/heddle-gpu/heddle/internal/device"
 	"github.com/heddle-gpu/heddle/internal/texture"
 )
@@ -31,7 +29,7 @@ func (r *Reference) Overwrite(t Texture) error {
 	bytes, err := r.context.Device.System().Space().Bytes(uint64(r.variable), texture.DescriptorSize)
 	if err == nil {
 		r.state = t
-		copy(bytes, unsafe.Slice((*byte)(unsafe.Pointer(&d)), texture.DescriptorSize))
+		copy(bytes, d.Bytes())
 	}
 	return err
 }
