@@ -73,16 +73,6 @@ func combine[U unsigned](how ir.Combine, old, operand, swap U) U {
 			return swap
 		}
 		return old
-	case ir.Increment:
-		if old >= operand {
-			return 0
-		}
-		return old + 1
-	case ir.Decrement:
-		if old == 0 || old > operand {
-			return operand
-		}
-		return old - 1
 	case ir.CombineFAdd, ir.CombineFAddFlush:
 		if width[U]() == 32 {
 			x, y := math.Float32frombits(uint32(old)), math.Float32frombits(uint32(operand))
@@ -91,7 +81,7 @@ func combine[U unsigned](how ir.Combine, old, operand, swap U) U {
 		x, y := math.Float64frombits(uint64(old)), math.Float64frombits(uint64(operand))
 		return U(math.Float64bits(combineFloats(how, x, y)))
 	}
-	return U(ir.Eval(how.Op(), typeOf[U](), uint64(old), uint64(operand)))
+	return U(how.Eval(typeOf[U](), uint64(old), uint64(operand)))
 }
 
 func combineFloats[F float](how ir.Combine, x, y F) F {

@@ -41,6 +41,19 @@ func Eval(op Op, t Type, a, b uint64) uint64 {
 	return arithmetic(op, t, a, b, sa, sb) & t.Mask()
 }
 
+// Eval returns what an integer operation other than Exchange and CompareSwap leaves in place of old.
+func (c Combine) Eval(t Type, old, operand uint64) uint64 {
+	switch {
+	case c == Increment && old >= operand:
+		return 0
+	case c == Increment:
+		return old + 1
+	case c == Decrement:
+		return min(old-1, operand)
+	}
+	return Eval(c.Op(), t, old, operand)
+}
+
 func arithmetic(op Op, t Type, a, b uint64, sa, sb int64) uint64 {
 	switch op {
 	case Add:

@@ -39,10 +39,8 @@ func (c *tensorCopy) reduce(address uint64, data []byte, combine func(old, x uin
 func reduction(how ir.Combine, t tensormap.Type) func(old, x uint64) uint64 {
 	bitwise := how == ir.CombineAnd || how == ir.CombineOr || how == ir.CombineXor
 	switch {
-	case how == ir.Increment && t == tensormap.U32:
-		return func(old, x uint64) uint64 { return (old + 1) * min(x-min(old, x), 1) }
-	case how == ir.Decrement && t == tensormap.U32:
-		return func(old, x uint64) uint64 { return min(old-1, x) }
+	case (how == ir.Increment || how == ir.Decrement) && t == tensormap.U32:
+		return func(old, x uint64) uint64 { return how.Eval(ir.B32, old, x) }
 	case how > ir.CombineXor:
 		return nil
 	case t.IsFloat() && !bitwise:
