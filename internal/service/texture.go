@@ -21,8 +21,9 @@ func Textures() Table {
 	readers := sync.Pool{New: func() any { return new(texture.Reader) }}
 	sample := func(call *simt.Call) error {
 		r := readers.Get().(*texture.Reader)
-		defer readers.Put(r)
-		return sampleTexture(call, r)
+		err := sampleTexture(call, r)
+		readers.Put(r) // not after a fault in the host's memory, which leaves it halfway
+		return err
 	}
 	return Table{
 		texture.SampleService: sample, texture.AddressService: surfaceAddresses, texture.StoreService: surfaceStores,
