@@ -121,6 +121,15 @@ func (s *Space) Lookup(addr uint64) (Allocation, bool) {
 	return Allocation{}, false
 }
 
+// SizeFrom implements simt.Sizes.
+func (s *Space) SizeFrom(addr uint64) uint64 {
+	a, ok := s.Lookup(addr)
+	if !ok {
+		return 0
+	}
+	return a.Addr + a.Size - addr
+}
+
 func (s *Space) find(addr uint64) *node[*Allocation] {
 	if s.aliased && !s.Contains(addr) {
 		return s.registered.at(addr)

@@ -48,10 +48,23 @@ func (s *slot) setRanges(changed func(region int) bool) {
 			array = s.block.Launch.Symbols[a.Source]
 		}
 		r := &s.ranges[i]
-		if *r = rangeOf(a, array, s.regions[a.Region]); a.Kind == abi.Addresses {
+		if a.Region == abi.Prefetched {
+			*r = prefetchRange(s.block.Launch.Memory, array)
+		} else if *r = rangeOf(a, array, s.regions[a.Region]); a.Kind == abi.Addresses {
 			r.Least = array + r.Least*uint64(a.Scale)
 		}
 	}
+}
+
+// staysCached is the size of the largest array that a CPU's cache keeps while other arrays stream past.
+const staysCached = 4 << 20
+
+func prefetchRange(memory simt.Memory, array uint64) abi.Range {
+	region, ok := memory.Resolve(array)
+	if sizes, known := memory.(simt.Sizes); !ok || known && sizes.SizeFrom(array) <= staysCached {
+		return abi.Range{}
+	}
+	return abi.Range{Count: 1, Host: toABI(region).Host + array - region.Start}
 }
 
 func rangeOf(a *abi.Anchor, array uint64, region abi.Region) abi.Range {

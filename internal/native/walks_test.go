@@ -1,7 +1,9 @@
 package native
 
 import (
+	"encoding/binary"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/heddle-gpu/heddle/internal/enginetest"
@@ -64,5 +66,45 @@ func TestEnginesAgreeOnRandomWalks(t *testing.T) {
 	}
 	if copied < count/2 {
 		t.Errorf("only %d of %d had a quick copy", copied, count)
+	}
+}
+
+// The passes that are not wanted load past the end of a row, where they may find wild indexes or no memory.
+func TestARemainderMayBeDoneInFullWhereverItsRowEnds(t *testing.T) {
+	const text = `func "k" params=16; b0:; %list = load.param.8 0; %table = load.param.8 8; %tx = special.threadx; %own = zext %tx
+		%own = mul %own, 4:b64; %out = symbol.0; %out = add %out, %own; %r = load.global.4 %out; %n = and %r, MASK; %sum = move %tx
+		%j = and %r, 12; %j = sub %j, %n; %j = add %j, 4; %any = ne %r, 0; branch %any, guard, done
+		guard:; %none = eq %n, 0; branch %none, meet, start
+		start:; %p = sext %j; %p = mul %p, 4:b64; %p = add %list, %p; %i = move 0; jump walk
+		walk:; %u = load.global.4 %p; %q = zext %u; %q = mul %q, 4:b64; %q = add %table, %q; %x = load.global.4 %q; %sum = mul %sum, 31
+		%sum = add %sum, %x; %p = add %p, 4:b64; %j = add %j, 1; COUNT; branch %more, walk, after
+		after:; %sum = xor %sum, %j; jump meet
+		meet:; %sum = add %sum, %j; jump done
+		done:; store.global.4 %out, %sum; exit`
+	for _, c := range []struct {
+		mask, count string
+		whole       bool
+	}{
+		{"3", "%n = add %n, -1; %more = ne %n, 0", true},
+		{"3", "%i = add %i, 1; %more = ne %i, %n", true},
+		{"1", "%i = add %i, 1; %more = ne %i, %n", true},
+		{"4", "%n = add %n, -1; %more = ne %n, 0", false},
+	} {
+		t.Run(c.mask+c.count, func(t *testing.T) {
+			t.Parallel()
+			text := strings.NewReplacer("MASK", c.mask, "COUNT", c.count).Replace(text)
+			if hasValue(t, text, row(32), func(v *ssa.Value) bool { return v.Attempt != nil && !v.Address.InSerialLoop }) != c.whole {
+				t.Errorf("done in full: want %v", c.whole)
+			}
+			engines := newPair(t, text, row(32))
+			for _, list := range []int{1024, pairBytes - 64} {
+				for i := range 16 {
+					binary.LittleEndian.PutUint32(engines.memory[list+4*i:], uint32(7*i))
+				}
+				if fault := engines.sameEnd(1, origin+uint64(list), origin+2048); fault != nil {
+					t.Error(fault)
+				}
+			}
+		})
 	}
 }

@@ -38,6 +38,12 @@ type Memory interface {
 	Resolve(addr uint64) (Region, bool)
 }
 
+// Sizes is a Memory that also knows its allocations.
+type Sizes interface {
+	// SizeFrom returns the bytes from addr to the end of its allocation, or 0.
+	SizeFrom(addr uint64) uint64
+}
+
 // Launch is one run of a kernel over a grid. Only Stop changes once it has begun.
 // Once it is over, the device may use it again for a launch with another ID.
 type Launch struct {

@@ -71,8 +71,12 @@ type Anchor struct {
 	Scale        int64
 	First, End   int64
 	Align, Phase int64 // the array's address plus Phase must be a multiple of Align
-	Region       int64
+	Region       int64 // or Prefetched
 }
+
+// Prefetched marks an Anchor whose array is only fetched ahead. Its Range has a Count if the array is too large to stay
+// in the cache, and then the array is at Host.
+const Prefetched = -1
 
 // The kinds of Anchor.
 const (

@@ -166,6 +166,9 @@ func (a *access) region() operand {
 
 // byLayout gives fast the host address of the first lane of each group, if every lane is in the region and also holds.
 func (a *access) byLayout(also *operand, fast func(starts []operand) []operand) []operand {
+	if a.v.Attempt != nil {
+		return fast([]operand{a.locateOrRetry()})
+	}
 	ok, starts := a.use(a.address.Guard), make([]operand, len(a.address.Starts))
 	if also != nil {
 		ok = a.binary("and", ok, *also)
@@ -178,12 +181,6 @@ func (a *access) byLayout(also *operand, fast func(starts []operand) []operand) 
 		var inside operand
 		starts[group], inside = a.locate(group)
 		ok = a.binary("and", ok, inside)
-	}
-	if attempt := a.v.Attempt; attempt != nil {
-		retry := labelOf(attempt.Block.Succs[1])
-		a.carryTo(retry)
-		a.jumpIf(a.with("xor", ok, 1), retry)
-		return fast(starts)
 	}
 	// Shared memory is small enough that the lanes which sit an access out are often past its ends.
 	hopeful := guessed || also != nil || a.space == ir.Shared && !a.address.Layout.Uniform()

@@ -46,6 +46,7 @@ type hullKey struct {
 type hull struct {
 	first, end int64
 	users      int
+	attempted  bool     // it has passed the test of an attempt
 	host       *operand // the host address of first or null, once tested
 }
 
@@ -100,6 +101,22 @@ func (a *access) locate(group int) (host, inside operand) {
 	return a.offset(*h.host, long(a.address.Offset-h.first)), a.compare("icmp ne", *h.host, null())
 }
 
+// locateOrRetry returns the host address of a lone lane's access, and leaves its attempt if that may not be touched.
+func (a *access) locateOrRetry() operand {
+	start := a.use(a.address.Starts[0])
+	key, _, _ := hullOf(a.v, 0)
+	h := a.hulls[key]
+	if !h.attempted {
+		_, inside := a.inRange(start, key, h)
+		retry := labelOf(a.v.Attempt.Block.Succs[1])
+		a.carryTo(retry)
+		a.jumpIf(a.with("xor", inside, 1), retry)
+		h.attempted = true
+	}
+	host, _ := a.inRange(start, key, h) // only here will LLVM make it part of the access
+	return a.offset(host, long(a.address.Offset))
+}
+
 // inRegion returns the host address of start, and whether the hull round it may be touched.
 func (a *access) inRegion(start operand, key hullKey, h *hull) (host, inside operand) {
 	region := a.boundsOf(a.space, a.region())
@@ -117,11 +134,8 @@ func (a *access) inRange(index operand, key hullKey, h *hull) (host, inside oper
 // intoRange returns the host address of an index, and its place among the count of those that are allowed.
 // With no anchor, it takes an address, and counts in steps of the alignment.
 func (a *access) intoRange(index operand, key hullKey, h *hull) (host, place, count operand) {
-	anchor := abi.Anchor{
-		Source: int64(key.anchor.Aux), Scale: int64(key.anchor.Scale), First: h.first, End: h.end,
-		Align: key.align, Phase: key.phase, Region: int64(key.region),
-	}
-	anchor.Kind = map[ir.Op]int64{ssa.Param: abi.InParam, ir.Symbol: abi.InSymbol}[key.anchor.Source]
+	anchor := anchorOf(key.anchor)
+	anchor.First, anchor.End, anchor.Align, anchor.Phase, anchor.Region = h.first, h.end, key.align, key.phase, int64(key.region)
 	switch key.anchor.Extend {
 	case ir.SExt:
 		anchor.Least, anchor.Most = math.MinInt32, math.MaxInt32-ssa.IndexMargin
@@ -132,18 +146,13 @@ func (a *access) intoRange(index operand, key hullKey, h *hull) (host, place, co
 	}
 	if anchor.Kind == abi.Addresses {
 		anchor.Scale = key.align
-	} else if a.address.InSerialLoop && h.first >= 0 { // the subtraction would cost more than the rare negative index does
+	} else if (a.address.InSerialLoop || a.v.Attempt != nil) && h.first >= 0 { // the subtraction would cost more than the rare negative index does
 		anchor.Least, anchor.FromZero = 0, 1
 		if key.anchor.Extend != ir.Invalid {
 			index = a.integerOp(key.anchor.Extend, index, index, nil)
 		}
 	}
-	n, ok := a.anchorNumbers[anchor]
-	if !ok {
-		n, a.anchors = len(a.anchors), append(a.anchors, anchor)
-		a.anchorNumbers[anchor] = n
-	}
-	limits := a.limitsOf(n, index.kind)
+	limits := a.limitsOf(a.numberOf(anchor), index.kind)
 	if place = index; anchor.FromZero == 0 {
 		place = a.binary("sub", index, limits.start)
 	}
@@ -153,12 +162,31 @@ func (a *access) intoRange(index operand, key hullKey, h *hull) (host, place, co
 	return a.offset(limits.host, a.with("mul", a.resize(place, i64), uint64(anchor.Scale))), place, limits.size
 }
 
+func anchorOf(array ssa.Anchor) abi.Anchor {
+	kind := map[ir.Op]int64{ssa.Param: abi.InParam, ir.Symbol: abi.InSymbol}[array.Source]
+	return abi.Anchor{Kind: kind, Source: int64(array.Aux), Scale: int64(array.Scale)}
+}
+
+func (g *generator) numberOf(anchor abi.Anchor) int {
+	n, ok := g.anchorNumbers[anchor]
+	if !ok {
+		n, g.anchors = len(g.anchors), append(g.anchors, anchor)
+		g.anchorNumbers[anchor] = n
+	}
+	return n
+}
+
+// rangeField returns a field of the abi.Range of an anchor.
+func (g *generator) rangeField(anchor int, name string) field {
+	at := int64(abi.RangeOffset(g.f.Kernel, g.f.Regions)) + int64(anchor)*int64(unsafe.Sizeof(abi.Range{}))
+	return fieldOf[abi.Range](g.function, g.offset(context(), long(at)), name)
+}
+
 // limitsOf loads the abi.Range of an anchor. A serial loop does that before it starts, because a CPU has room for only
 // so many loads that wait. Limits that are out of date only send an access the slow way.
 func (a *access) limitsOf(anchor int, index kind) bounds {
 	load := func() bounds {
-		at := a.offset(context(), long(int64(abi.RangeOffset(a.f.Kernel, a.f.Regions))+int64(anchor)*int64(unsafe.Sizeof(abi.Range{}))))
-		of := func(name string) field { return fieldOf[abi.Range](a.function, at, name) }
+		of := func(name string) field { return a.rangeField(anchor, name) }
 		return bounds{a.load(index, of("Least").address), a.load(index, of("Count").address), a.getPointer(of("Host"))}
 	}
 	loop := a.v.Block.Loop

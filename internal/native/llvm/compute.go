@@ -22,6 +22,10 @@ func (g *generator) compute(v *ssa.Value) operand {
 			return g.get(g.special(kind))
 		}
 		return g.get(g.warpField("Index"))
+	case ssa.FirstLane:
+		return g.firstLane(g.use(v.Args[0]))
+	case ssa.LaneBit:
+		return g.binary("shl", word(1), g.use(v.Args[0]))
 	case ssa.Row:
 		return g.get(g.ctx("Row"))
 	case ssa.Width:

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
-	"github.com/heddle-gpu/heddle/internal/native/ssa"
+	"github.com/heddle-gpu/heddle/internal/native/abi"
 	"github.com/heddle-gpu/heddle/internal/native/vector"
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
@@ -122,19 +122,17 @@ func (a *access) prefetch(p operand, span int64) {
 
 // prefetchIndexed looks ahead in a list of indexes at p, and asks for the elements that they name.
 func (a *access) prefetchIndexed(p operand) {
-	if len(a.address.Indexes) == 0 {
-		return
-	}
-	// Within a process, a device address is the host's too. Elsewhere this fetches nothing.
-	var starts []operand
 	for _, array := range a.address.Indexes {
-		starts = append(starts, a.cast("inttoptr", a.compute(&ssa.Value{Op: array.Source, Type: ir.B64, Aux: array.Aux}), pointer))
-	}
-	for i := range int64(a.elements) {
-		index := a.load(scalar(i32), a.offset(p, long(lookahead+i*a.size)))
-		for n, array := range a.address.Indexes {
-			a.prefetchLine(a.offset(starts[n], a.with("mul", a.integerOp(array.Extend, index, index, nil), array.Scale)), toRead)
-		}
+		anchor := anchorOf(array)
+		anchor.Region = abi.Prefetched
+		n := a.numberOf(anchor)
+		a.when(a.isSet(a.get(a.rangeField(n, "Count"))), unlikely, func() {
+			host := a.getPointer(a.rangeField(n, "Host"))
+			for i := range int64(a.elements) {
+				index := a.load(scalar(i32), a.offset(p, long(lookahead+i*a.size)))
+				a.prefetchLine(a.offset(host, a.with("mul", a.integerOp(array.Extend, index, index, nil), array.Scale)), toRead)
+			}
+		})
 	}
 }
 

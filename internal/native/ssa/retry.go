@@ -25,7 +25,9 @@ func (s *serialiser) addQuickCopies(blocks []*Block) {
 		for _, b := range s.Kernel.Blocks[i : loop.Latch+1] {
 			size += len(b.Instrs)
 		}
-		if size <= maxCopied {
+		if r, ok := s.findRemainder(i); ok && size*MaxRemainder <= maxCopied {
+			s.speculate(r, blocks)
+		} else if size <= maxCopied {
 			s.addQuickCopy(blocks[i:loop.Latch+1], blocks)
 		}
 	}
@@ -65,6 +67,7 @@ func (s *serialiser) addQuickCopy(loop, blocks []*Block) {
 			b.Succs[edge] = start
 		}
 	}
+	retry.Cold = true
 	start.Succs, retry.Succs = []*Block{copies[0], retry}, []*Block{header}
 	s.Blocks = slices.Insert(s.Blocks, at, slices.Concat([]*Block{start}, copies, []*Block{retry})...)
 }

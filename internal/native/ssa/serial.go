@@ -7,7 +7,10 @@ import (
 )
 
 // Stretch is the blocks from First to Last of a kernel. Lanes enter only at First, and all leave for After.
-type Stretch struct{ First, Last, After int }
+type Stretch struct {
+	First, Last, After int
+	Remainders         []int // the headers of its loops that make no more than MaxRemainder passes
+}
 
 // IsOverLanes reports whether l is the loop round a stretch, which soon ends.
 func (l *Loop) IsOverLanes() bool { return l.Header.Only != nil && l.Header.Only.Block == l.Header }
@@ -28,10 +31,9 @@ func (t *translator) beginSerial(stretch Stretch) *serialiser {
 	t.Set(t.block, s.rest, t.add(ir.ActiveMask, ir.B32))
 	t.block = s.head
 	rest := t.Get(t.block, s.rest)
-	bit := t.add(ir.And, ir.B32, rest, t.add(ir.Sub, ir.B32, t.Const(ir.B32, 0), rest))
-	s.lane = t.add(ir.Popcount, ir.B32, t.add(ir.Sub, ir.B32, bit, t.Const(ir.B32, 1)))
-	s.head.Only = t.add(OnlyLanes, ir.Void, bit)
-	t.Set(t.block, s.rest, t.add(ir.Xor, ir.B32, rest, bit))
+	s.lane = t.add(FirstLane, ir.B32, rest)
+	s.head.Only = t.add(OnlyLanes, ir.Void, t.add(LaneBit, ir.B32, s.lane))
+	t.Set(t.block, s.rest, t.add(ir.And, ir.B32, rest, t.add(ir.Sub, ir.B32, rest, t.Const(ir.B32, 1))))
 	return s
 }
 

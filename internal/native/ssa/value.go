@@ -28,6 +28,8 @@ const (
 	LaneOf     // the lane numbered Aux
 	Across     // the lanes of a vector, active or not, combined by the ir.Op in Aux
 	Pick       // (a Copy, lane): one lane of a vector, which is kept in memory for that
+	FirstLane  // the lowest bit that is set in a B32
+	LaneBit    // the reverse
 	Row        // which row of its blocks a strip is
 	Width      // how many threads a strip has
 	Canonical  // a float, with ir's one NaN in place of any other

@@ -10,7 +10,7 @@ import (
 
 // lineariser rebuilds a function to follow a schedule, with a scalar B32 of lanes in place of divergent control.
 type lineariser struct {
-	recomputer
+	*ssa.Builder
 	schedule *schedule
 	handover handover
 	old      []*ssa.Block
@@ -21,13 +21,15 @@ type lineariser struct {
 	lanes    []*ssa.Value   // by old block, as far as known
 	arrived  []ssa.Variable // by old block: the lanes sent to it since it last ran
 	incoming map[*ssa.Value]ssa.Variable
+	copies   map[*ssa.Value]*ssa.Value
 }
 
 func linearise(f *ssa.Func, s *schedule, h handover) {
 	l := &lineariser{
-		recomputer: newRecomputer(f), schedule: s, handover: h, old: f.Blocks,
-		lanes: make([]*ssa.Value, len(f.Blocks)), incoming: map[*ssa.Value]ssa.Variable{},
+		Builder: ssa.NewBuilder(f), schedule: s, handover: h, old: f.Blocks,
+		lanes: make([]*ssa.Value, len(f.Blocks)), incoming: map[*ssa.Value]ssa.Variable{}, copies: map[*ssa.Value]*ssa.Value{},
 	}
+	l.Local = true
 	for _, b := range l.old {
 		l.entries = append(l.entries, &ssa.Block{})
 		l.arrived = append(l.arrived, f.NewVariable(f.Const(ir.B32, 0), false))

@@ -156,7 +156,7 @@ func (m *merger) rebuild(b *ssa.Block) {
 		case wide != nil:
 		case v.Op == ssa.Result && m.into[v.Args[0]] != nil:
 			wide = m.into[v.Args[0]]
-			v.Replace(m.results[wide][slices.Index(wide.Address.Merged, v.Args[0].At)])
+			v.Replace(m.results[wide][(v.Args[0].Address.Offset-wide.Address.Offset)/int64(wide.Instr.Mem.Size)])
 		default:
 			b.Append(v)
 		}

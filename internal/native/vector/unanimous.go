@@ -105,3 +105,20 @@ func likelierFirst(b *ssa.Block) []int {
 	}
 	return []int{0, 1}
 }
+
+const maxRecomputed = 16
+
+// again computes here a pure value of another block. What nothing else needs there then moves here.
+func (l *lineariser) again(v *ssa.Value, from *ssa.Block, depth int) *ssa.Value {
+	if v = v.Current(); v.Block != from || !v.Pure() || depth == 0 || l.Block == from {
+		return v
+	}
+	if l.copies[v] == nil || l.copies[v].Block != l.Block {
+		args := make([]*ssa.Value, len(v.Args))
+		for i, arg := range v.Args {
+			args[i] = l.again(arg, from, depth-1)
+		}
+		l.copies[v] = l.Like(v, args...)
+	}
+	return l.copies[v]
+}

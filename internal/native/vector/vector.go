@@ -36,9 +36,9 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	findRows(f)
 	findAnchors(f)
 	dropCheckpoints(f)
-	sinkIntoRetries(f)
 	canonicaliseNaNs(f)
 	products := planProducts(f)
+	sinkIntoCold(f)
 	keepSumsInPlace(f, products, findSlices(f))
 	return f
 }

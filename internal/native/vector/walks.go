@@ -37,11 +37,12 @@ func smallStep(f *ssa.Func, v *ssa.Value) int64 {
 
 // markWalks finds the walks of a kernel whose accesses have been merged.
 func markWalks(f *ssa.Func) {
-	for _, b := range f.Blocks {
+	forwards := map[ir.Point]bool{} // a remainder that is always done has its loop's loads too
+	for _, b := range slices.Backward(f.Blocks) {
 		for _, v := range b.Values {
 			if v.Address != nil && b.Only != nil {
 				v.Address.Alone, v.Address.InSerialLoop = true, !b.Loop.IsOverLanes()
-				if v.Op == ir.Load && smallStep(f, v) > 0 {
+				if forwards[v.At] = forwards[v.At] || v.Op == ir.Load && smallStep(f, v) > 0; forwards[v.At] {
 					v.Address.Leads, v.Address.Ahead = v.Instr.Mem.Size == 4, f.Const(ir.B64, streamAhead)
 				}
 			} else if v.Address != nil && !v.Address.Irregular {
@@ -75,7 +76,13 @@ func raggedStretches(a *analysis) (stretches []ssa.Stretch) {
 			}
 		}
 		if best.First > 0 {
-			stretches, first = append(stretches, a.startLate(best, ragged)), best.Last
+			best = a.startLate(best, ragged)
+			for _, b := range f.Blocks[best.First : best.Last+1] {
+				if b.IsHeader() && isRemainder(f, b) {
+					best.Remainders = append(best.Remainders, b.Source)
+				}
+			}
+			stretches, first = append(stretches, best), best.Last
 		}
 	}
 	return stretches
@@ -85,7 +92,12 @@ func raggedStretches(a *analysis) (stretches []ssa.Stretch) {
 // that the CPU cannot predict. The block before a loop stays, for it shows what the loop's pointers are made of.
 func (a *analysis) startLate(whole ssa.Stretch, ragged func(*ssa.Value) bool) ssa.Stretch {
 	walk := slices.IndexFunc(a.f.Blocks[whole.First:], func(b *ssa.Block) bool { return slices.ContainsFunc(b.Values, ragged) })
-	for first := a.f.Blocks[whole.First+walk].Loop.Header.Index - 1; first > whole.First; first-- {
+	header := a.f.Blocks[whole.First+walk].Loop.Header
+	latest := header.Index - 1
+	if isRemainder(a.f, header) {
+		latest-- // the test that skips it
+	}
+	for first := latest; first > whole.First; first-- {
 		for s := range a.serialStretches(first) {
 			if s.Last == whole.Last {
 				return s
@@ -93,6 +105,36 @@ func (a *analysis) startLate(whole ssa.Stretch, ragged func(*ssa.Value) bool) ss
 		}
 	}
 	return whole
+}
+
+// isRemainder reports whether a loop of one block counts by ones between zero and a number that is no greater than
+// ssa.MaxRemainder, and is skipped if that is zero too.
+func isRemainder(f *ssa.Func, header *ssa.Block) bool {
+	before := header.Idom
+	if header.Loop.Latch != header || len(before.Preds) != 1 {
+		return false
+	}
+	return slices.ContainsFunc(header.Phis, func(counter *ssa.Value) bool {
+		first, last, step := counter.Args[0], unequalTo(counter.Args[1], header, header), ssa.StepOf(counter)
+		if last == nil || step == nil || counter.Type != ir.B32 {
+			return false
+		}
+		if step.IsConst(1) {
+			first, last = last, first
+		} else if !step.IsConst(^uint64(0)) {
+			return false
+		}
+		return last.IsConst(0) && f.UpperBound(first) <= ssa.MaxRemainder && unequalTo(first, before.Idom, before) == last
+	})
+}
+
+// unequalTo returns what a value must differ from for one block to lead to another, or nil.
+func unequalTo(v *ssa.Value, from, to *ssa.Block) *ssa.Value {
+	test := from.Cond
+	if test == nil || test.Op != ir.Eq && test.Op != ir.Ne || test.Op == ir.Ne != (from.Succs[0] == to) || !slices.Contains(test.Args, v) {
+		return nil
+	}
+	return test.Args[1-slices.Index(test.Args, v)]
 }
 
 // serialStretches yields, shortest first, the stretches from a block that lanes may and should run one by one.
