@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"math"
 	"testing"
+
+	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/lower/numeric"
+	"github.com/heddle-gpu/heddle/internal/native/ssa"
 )
 
 // Native code leaves out the tests that an operand's range makes needless.
@@ -43,6 +47,31 @@ func TestFloatsOfAKnownRangeGiveWhatOthersDo(t *testing.T) {
 	inf := float32(math.Inf(1))
 	for i, x := range []float32{0, -1 / inf, 0, inf - inf, 1, inf, -inf, 0x1p-149, -0x1p-149, 255.5, -1, -0.5, 0x1p31, 0x1p31 - 128, -0x1p31, -0x1p31 - 256, 0x1p32, 0.99999994, 2.5, -3.5} {
 		binary.LittleEndian.PutUint32(engines.memory[4*i:], word(x))
+	}
+	if fault := engines.sameEnd(1); fault != nil {
+		t.Error(fault)
+	}
+}
+
+func TestAReducedPowerOfTwoIsRightInAndOutOfItsUsualRange(t *testing.T) {
+	f := &ir.Func{Name: "k"}
+	b := numeric.On(ir.NewBuilder(f))
+	place := b.Op(ir.Add, b.Define(ir.B64, ir.Instr{Op: ir.Symbol}), b.Op(ir.ZExt, b.Op(ir.Shl, b.Special(ir.ThreadX), b.Const(ir.B32, 2))))
+	word := ir.Access{Space: ir.Global, Size: 4}
+	x := b.Define(ir.B32, ir.Instr{Op: ir.Load, Mem: word, Args: []ir.Value{place}})
+	half := b.Float(ir.B32, 0.5)
+	reduced := b.Op(ir.FMA, x, half, b.Op(ir.FMA, x, half, b.Op(ir.FNeg, b.Float(ir.B32, 0))))
+	b.Emit(ir.Instr{Op: ir.Store, Mem: word, Args: []ir.Value{place, b.Exp2(reduced, true)}})
+	b.Emit(ir.Instr{Op: ir.Exit})
+	if !hasValue(t, f.String(), row(512), func(v *ssa.Value) bool { return v.Shortcut != nil }) {
+		t.Fatal("it takes no shortcut")
+	}
+	engines, inf := newPair(t, f.String(), row(512)), float32(math.Inf(1))
+	for i := range 512 {
+		binary.LittleEndian.PutUint32(engines.memory[4*i:], math.Float32bits(float32(i)/512))
+	}
+	for warp, odd := range []float32{0, -1 / inf, 1, 0.99999994, -0x1p-30, -1, 2.5, 127.5, 128, -126.5, -200, inf, -inf, inf - inf, 0x1p-149} {
+		binary.LittleEndian.PutUint32(engines.memory[4*(32*warp+2*warp):], math.Float32bits(odd))
 	}
 	if fault := engines.sameEnd(1); fault != nil {
 		t.Error(fault)

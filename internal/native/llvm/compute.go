@@ -54,6 +54,10 @@ func (g *generator) compute(v *ssa.Value) operand {
 		return g.selection(v)
 	case ir.FToS, ir.FToU:
 		return g.floatToInteger(v)
+	case ir.FMul:
+		if v.Shortcut != nil {
+			return g.shortcut(v)
+		}
 	case ir.FMA:
 		if v.Round != ir.Nearest && staysNearAddend(g.f, v) {
 			return g.fmaDown(g.use(v.Args[0]), g.use(v.Args[1]), g.use(v.Args[2]))
@@ -67,6 +71,16 @@ func (g *generator) compute(v *ssa.Value) operand {
 		return g.half(g.cast("sext", g.operation(v), i64), 1)
 	}
 	return g.operation(v)
+}
+
+func (g *generator) shortcut(power *ssa.Value) operand {
+	const one = 0x3f800000
+	s := power.Shortcut
+	x := g.use(s.Exponent)
+	return g.either(g.test("eq", g.toBits(g.test("uge", g.foldRegisters("umax", x), one)), 0), likely, func() []operand {
+		g.keep(s.Fraction, x)
+		return []operand{g.use(s.Series)}
+	}, func() []operand { return []operand{g.operation(power)} })[0]
 }
 
 func (g *generator) operation(v *ssa.Value) operand {

@@ -31,12 +31,7 @@ func (g *generator) floatToInteger(v *ssa.Value) operand {
 		return words
 	}
 	// The CPU gives the least integer for all that is out of range. Looking for that costs less than to saturate.
-	least := words
-	for least.kind.lanes*32 > int(g.registerBits) {
-		low, high := g.halves(least)
-		least = g.lanewise("smin", low, high)
-	}
-	return g.either(g.isSet(g.toBits(g.test("eq", least, 1<<31))), unlikely, func() []operand {
+	return g.either(g.isSet(g.toBits(g.test("eq", g.foldRegisters("smin", words), 1<<31))), unlikely, func() []operand {
 		limit := g.floatConstant(floats.kind, math.MaxInt32)
 		return []operand{g.choose(g.compare("fcmp oge", floats, limit), word(math.MaxInt32), g.choose(g.isNaN(floats), word(0), words))}
 	}, func() []operand { return []operand{words} })[0]

@@ -190,6 +190,15 @@ func (w *function) orTogether(o operand) operand {
 	return o
 }
 
+// foldRegisters does the same with an intrinsic.
+func (w *function) foldRegisters(name string, o operand) operand {
+	for o.kind.lanes*int(o.kind.bits()) > int(w.registerBits) {
+		low, high := w.halves(o)
+		o = w.lanewise(name, low, high)
+	}
+	return o
+}
+
 func (w *function) halves(o operand) (low, high operand) {
 	n := o.kind.lanes / 2
 	return w.permute(o, n, func(i int) int { return i }), w.permute(o, n, func(i int) int { return n + i })

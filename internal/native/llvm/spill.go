@@ -7,7 +7,7 @@ import (
 
 // isLazy reports whether v is cheaper to compute in each block that uses it than to keep.
 func isLazy(v *ssa.Value) bool {
-	return v.Op == ssa.Spread || v.Op == ssa.Expand || v.Op == ssa.Param || v.Op == ir.Special || v.Op == ir.Symbol ||
+	return v.Lazy || v.Op == ssa.Spread || v.Op == ssa.Expand || v.Op == ssa.Param || v.Op == ir.Special || v.Op == ir.Symbol ||
 		v.Op == ssa.Row || v.Op == ssa.Width || v.Op == ssa.LaneBit
 }
 

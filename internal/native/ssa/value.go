@@ -60,15 +60,17 @@ type Value struct {
 	Args    []*Value
 	Block   *Block // nil for Const and Undef
 
-	Layout  *Layout   // of a Spread
-	Instr   *ir.Instr // of an operation that is not pure
-	At      ir.Point
-	Mask    *Value   // its active lanes, once linearised
-	Address *Address // of a memory operation, once planned; it then replaces Args[0]
-	Attempt *Value   // of a memory operation that leaves a failed test to another copy of its loop
-	Product *Product // of an ir.Product, once planned
-	Slices  *Slices  // of the first value of such a run
-	Home    *Value   // if set, it lives in that value's place in the frame, and may be in no block
+	Layout   *Layout   // of a Spread
+	Instr    *ir.Instr // of an operation that is not pure
+	At       ir.Point
+	Mask     *Value    // its active lanes, once linearised
+	Address  *Address  // of a memory operation, once planned; it then replaces Args[0]
+	Attempt  *Value    // of a memory operation that leaves a failed test to another copy of its loop
+	Product  *Product  // of an ir.Product, once planned
+	Slices   *Slices   // of the first value of such a run
+	Shortcut *Shortcut // of a power of two
+	Lazy     bool      // it is computed only on the paths that use it
+	Home     *Value    // if set, it lives in that value's place in the frame, and may be in no block
 
 	replacement *Value
 	headroom    uint32 // how far a B32 stays below its greatest value
@@ -80,6 +82,9 @@ type Product struct {
 	Unpack [][]Step // for each tile of A and B
 	Sums   []*Value // nil for one that is not used
 }
+
+// Shortcut says that while every lane of Exponent is in [0, 1), Fraction equals it and the power equals Series.
+type Shortcut struct{ Exponent, Fraction, Series *Value }
 
 // Slices is a run of values in one block that is computed for a few lanes at a time.
 type Slices struct {

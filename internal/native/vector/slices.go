@@ -59,7 +59,7 @@ func isLanewise(v *ssa.Value) bool {
 	case ssa.Result:
 		return isLanewise(v.Args[0])
 	case ir.FAdd, ir.FSub, ir.FMul, ir.FMA:
-		return v.Round == ir.Nearest
+		return v.Round == ir.Nearest && !v.Lazy && v.Shortcut == nil
 	case ssa.Spread, ir.FNeg, ir.FAbs, ir.FFlush, ir.HalfToF:
 		return true
 	}

@@ -38,6 +38,7 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	dropCheckpoints(f)
 	canonicaliseNaNs(f)
 	products := planProducts(f)
+	findShortcuts(f)
 	sinkIntoCold(f)
 	keepSumsInPlace(f, products, findSlices(f))
 	return f
