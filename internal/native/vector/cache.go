@@ -76,8 +76,8 @@ func prefetchStreams(f *ssa.Func) {
 	}
 }
 
-// streamAhead is how far on. At just eight lines, a Zen 3 streams a quarter more slowly than at four or twelve.
-const streamAhead = 12 * CacheLine
+// streamAhead is how far on. From eight lines up, a Zen 3's own prefetcher is upset, and streams take up to a third longer.
+const streamAhead = 6 * CacheLine
 
 // markStreams finds the stores that fill cache lines of an array that the kernel does not load. Such a store may
 // reach other cores late, so a kernel that orders its accesses has none.

@@ -35,6 +35,9 @@ func smallStep(f *ssa.Func, v *ssa.Value) int64 {
 	return total
 }
 
+// walkAhead is how far on one lane's walk fetches. It is well past where a list of indexes is looked ahead in.
+const walkAhead = 12 * CacheLine
+
 // markWalks finds the walks of a kernel whose accesses have been merged.
 func markWalks(f *ssa.Func) {
 	forwards := map[ir.Point]bool{} // a remainder that is always done has its loop's loads too
@@ -43,7 +46,7 @@ func markWalks(f *ssa.Func) {
 			if v.Address != nil && b.Only != nil {
 				v.Address.Alone, v.Address.InSerialLoop = true, !b.Loop.IsOverLanes()
 				if forwards[v.At] = forwards[v.At] || v.Op == ir.Load && smallStep(f, v) > 0; forwards[v.At] {
-					v.Address.Leads, v.Address.Ahead = v.Instr.Mem.Size == 4, f.Const(ir.B64, streamAhead)
+					v.Address.Leads, v.Address.Ahead = v.Instr.Mem.Size == 4, f.Const(ir.B64, walkAhead)
 				}
 			} else if v.Address != nil && !v.Address.Irregular {
 				v.Address.Walk = walkStep(f, v)
