@@ -77,3 +77,17 @@ func TestAReducedPowerOfTwoIsRightInAndOutOfItsUsualRange(t *testing.T) {
 		t.Error(fault)
 	}
 }
+
+// Some operations are written from an operand's operand, which must then outlive the barrier too.
+func TestAnOperandFromBeforeABarrierIsTheWarpsOwn(t *testing.T) {
+	for _, halves := range [][2]string{
+		{"%r = fround %x", "%y:b32 = ftos %r"},
+		{"%r = and %x, 4; %c = ne %r, 0", "%y = select %c, %tx, 77"},
+	} {
+		text := `func "k"; b0:; %tx = special.threadx; %p = zext %tx; %p = mul %p, 4:b64; %array = symbol.0; %p = add %array, %p
+			%x = load.global.4 %p; ` + halves[0] + "; barrier; " + halves[1] + "; store.global.4 %p, %y; exit"
+		if fault := sameEnd(t, text, 1, row(96)); fault != nil {
+			t.Error(fault)
+		}
+	}
+}

@@ -108,7 +108,8 @@ func (g *generator) selection(v *ssa.Value) operand {
 	if v.Varying {
 		a, b = g.toVector(a), g.toVector(b)
 	}
-	if bit, holder := testedBit(cond); holder != nil && v.Type == ir.B32 && g.signsIntrinsic != "" && !g.MaskRegisters { // a blend looks only at signs
+	if innerOperand(v) != nil && g.signsIntrinsic != "" && !g.MaskRegisters { // a blend looks only at signs
+		bit, holder := testedBit(cond)
 		if cond.Op == ir.Eq {
 			a, b = b, a
 		}

@@ -14,8 +14,8 @@ import (
 func (g *generator) floatToInteger(v *ssa.Value) operand {
 	x, known := v.Args[0], g.f.IntervalOf(v.Args[0])
 	round := ir.TowardZero
-	if x.Op == ir.FRound && x.Round == ir.Nearest {
-		x, round = x.Args[0], ir.Nearest
+	if unrounded := innerOperand(v); unrounded != nil {
+		x, round = unrounded, ir.Nearest
 	}
 	intrinsic := g.toWordIntrinsics[x.Type][round]
 	if v.Op == ir.FToU || v.Type != ir.B32 || !v.Varying || intrinsic == "" {

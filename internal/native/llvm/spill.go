@@ -11,6 +11,22 @@ func isLazy(v *ssa.Value) bool {
 		v.Op == ssa.Row || v.Op == ssa.Width || v.Op == ssa.LaneBit
 }
 
+// innerOperand returns an operand of v's operand that v may be written from instead, or nil. It must last until v, so
+// it counts as a use there, and has no Home that another value may have taken.
+func innerOperand(v *ssa.Value) (inner *ssa.Value) {
+	switch {
+	case !v.Varying || v.Type != ir.B32:
+	case v.Op == ir.FToS && v.Args[0].Op == ir.FRound && v.Args[0].Round == ir.Nearest:
+		inner = v.Args[0].Args[0]
+	case v.Op == ir.Select:
+		_, inner = testedBit(v.Args[0])
+	}
+	if inner == nil || inner.Home != nil {
+		return nil
+	}
+	return inner
+}
+
 // spillFinder finds the values that are live while their warp is suspended. They are kept in the warp's frame.
 type spillFinder struct {
 	spilled        map[*ssa.Value]bool
@@ -47,10 +63,8 @@ func findSpills(f *ssa.Func) map[*ssa.Value]bool {
 		}
 		suspends := 0
 		for _, v := range b.Values {
-			for place := range v.Operands() {
-				if !isLazy(v) {
-					s.use(*place, b, suspends)
-				}
+			if !isLazy(v) {
+				s.useOperands(v, b, suspends)
 			}
 			suspends = s.suspendsBefore[v]
 		}
@@ -61,14 +75,21 @@ func findSpills(f *ssa.Func) map[*ssa.Value]bool {
 	return s.spilled
 }
 
+func (s *spillFinder) useOperands(v *ssa.Value, b *ssa.Block, suspends int) {
+	for place := range v.Operands() {
+		s.use(*place, b, suspends)
+	}
+	if inner := innerOperand(v); inner != nil {
+		s.use(inner, b, suspends)
+	}
+}
+
 // use notes a use of v in b, after that many of b's suspensions.
 func (s *spillFinder) use(v *ssa.Value, b *ssa.Block, suspends int) {
 	switch {
 	case v.Block == nil || s.spilled[v]:
 	case isLazy(v):
-		for _, arg := range v.Args {
-			s.use(arg, b, suspends)
-		}
+		s.useOperands(v, b, suspends)
 	case v.Block == b:
 		s.spilled[v] = suspends > s.suspendsBefore[v]
 	case suspends > 0:

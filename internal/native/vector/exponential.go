@@ -38,7 +38,7 @@ func tryShortcut(power, series, scale *ssa.Value) {
 		return
 	}
 	x := clamped.Args[2]
-	if first(clamped.Args[0], ir.FLt, ir.Nearest, least) != x || !isReduced(x) {
+	if first(clamped.Args[0], ir.FLt, ir.Nearest, least) != x || !x.Varying || !isReduced(x) {
 		return
 	}
 	i := slices.IndexFunc(series.Args, func(v *ssa.Value) bool {
