@@ -75,7 +75,30 @@ func (s *exitSlice) countsToLimit(exit site, loop *Loop) bool {
 		return false
 	}
 	left, right := s.stepOf(test.Args[0]), s.stepOf(test.Args[1])
-	return left != right && left > right == staysIfLess
+	return left != right && left > right == staysIfLess &&
+		(left != 0 || s.isFixedOrLoaded(test.Args[0])) && (right != 0 || s.isFixedOrLoaded(test.Args[1]))
+}
+
+// isFixedOrLoaded reports whether a limit is made in a few steps from what the loop loads or leaves alone. Any other
+// may keep ahead of its counter for as long as the loop waits.
+func (s *exitSlice) isFixedOrLoaded(limit Value) bool {
+	const mostSteps = 4
+	work := []Value{limit}
+	for step := 0; step <= mostSteps && len(work) > 0; step++ {
+		var operands []Value
+		for seen := map[Value]bool{}; len(work) > 0; work = work[1:] {
+			for i := 0; !seen[work[0]] && i < len(s.writers[work[0]]); i++ {
+				if in := s.writers[work[0]][i].in; in.Op == Move {
+					work = append(work, in.Args...)
+				} else if in.Op != Load {
+					operands = append(operands, in.Args...)
+				}
+			}
+			seen[work[0]] = true
+		}
+		work = operands
+	}
+	return len(work) == 0
 }
 
 // onEveryPass returns the loop's one operation that writes v, if every pass runs it.

@@ -31,7 +31,7 @@ func walkKernel(seed uint64) *author {
 			"%x = load.global.4 %p, offset=4; %sum = xor %sum, %x",
 			"%x = load.global.4 %own, offset=256; %x = add %x, %u; store.global.4 %own, %x, offset=256",
 			"atomic.add.global.4 %totals, %u, offset=512",
-			"atomic.maxs.global.4 %own, %sum, offset=768; %r = load.global.4 %row; %n = shru %r, 29; %end = and %r, 31; %end = add %end, %shift; %end = add %end, %n"))
+			"atomic.maxs.global.4 %own, %sum, offset=768; %r = load.global.4 %row; %n = shru %r, 29; %low = and %r, 31; %first = add %low, %shift; %end = add %first, %n"))
 		if guarded {
 			k.line("jump did%d; did%[1]d:", step)
 		}
