@@ -132,3 +132,47 @@ func TestACountedLoopFaultsJustWhereItLeavesSharedMemory(t *testing.T) {
 		}
 	}
 }
+
+// The second product's sums go where the first's are, and those are its factors.
+func TestATileMayBeAFactorOfTheNext(t *testing.T) {
+	const sums = 20
+	k := newAuthor(0)
+	each := func(format string) {
+		for i := range sums {
+			k.line(format, i, 4*i, (i+sums/2)%sums)
+		}
+	}
+	k.line(`func "k" shared=1024; b0:; %%tx = special.threadx; %%a = mul %%tx, 4; %%x:b32 = utof %%tx; store.shared.4 %%a, %%x
+		store.shared.4 %%a, %%x, offset=128; %%round = move 0`)
+	each("%%s%[1]d = move %[2]d")
+	k.line("jump round; round:; barrier")
+	for range 4 {
+		each("%%x = load.shared.4 %%a, offset=%[2]d; %%s%[1]d = fma %%x, %%x, %%s%[1]d")
+	}
+	k.line("barrier")
+	each("%%x = load.shared.4 %%a, offset=%[2]d; %%t%[1]d = fma %%x, %%s%[3]d, 0")
+	for range 3 {
+		each("%%x = load.shared.4 %%a, offset=%[2]d; %%t%[1]d = fma %%x, %%x, %%t%[1]d")
+	}
+	each("%%s%[1]d = move %%t%[1]d")
+	k.line("%%round = add %%round, 1; %%c = ltu %%round, 2; branch %%c, round, end; end:; %%o = mul %%tx, 128; %%p = zext %%o; %%array = symbol.0; %%p = add %%array, %%p")
+	each("store.global.4 %%p, %%s%[1]d, offset=%[2]d")
+	if fault := sameEnd(t, k.text.String()+"exit", 1, row(32)); fault != nil {
+		t.Error(fault)
+	}
+}
+
+func TestSlicesAreLeftToWhatCompilesQuickly(t *testing.T) {
+	for steps, sliced := range map[int]bool{16: true, 300: false} {
+		k := &tileKernel{author: newAuthor(0), rows: 4, columns: 4}
+		k.line(`func "k" shared=128; b0:; %%tx = special.threadx; %%a = mul %%tx, 4; %%x = load.shared.4 %%a`)
+		k.eachSum(func(sum string, i, j int) { k.line("%s = move %d", sum, 4*i+j) })
+		for range steps {
+			k.eachSum(func(sum string, _, _ int) { k.line("%s = fma %%x, %%x, %[1]s", sum) })
+		}
+		k.eachSum(func(sum string, _, _ int) { k.line("store.shared.4 %%a, %s", sum) })
+		if hasValue(t, k.text.String()+"exit", row(32), func(v *ssa.Value) bool { return v.Slices != nil }) != sliced {
+			t.Errorf("%d steps in slices: want %v", steps, sliced)
+		}
+	}
+}

@@ -32,7 +32,6 @@ type generator struct {
 	incoming    map[*ssa.Value][]string // the text of each phi's operands
 
 	hulls         map[hullKey]*hull
-	inLines       []*ssa.Value
 	prologues     []strings.Builder // by block: what it starts with
 	earlyLimits   map[[2]int]bounds // by loop header and anchor
 	anchors       []abi.Anchor
@@ -48,7 +47,7 @@ type generator struct {
 func Generate(f *ssa.Func, target Target) string {
 	m := &module{Target: target, plan: f.Plan, declared: map[string]bool{}, helpers: map[string]string{}, byKey: map[string]string{}}
 	g := &generator{
-		function: newFunction(m), suspender: newSuspender(f), f: f, asScalar: findScalarUses(f), floatLoads: findFloatLoads(f), inLines: findInLine(f),
+		function: newFunction(m), suspender: newSuspender(f), f: f, asScalar: findScalarUses(f), floatLoads: findFloatLoads(f),
 		prologues: make([]strings.Builder, len(f.Blocks)), earlyLimits: map[[2]int]bounds{},
 		defined: map[*ssa.Value]operand{}, results: map[*ssa.Value][]operand{}, atHand: map[*ssa.Value]operand{},
 		incoming: map[*ssa.Value][]string{}, spilled: findSpills(f), frame: newFrame(), anchorNumbers: map[abi.Anchor]int{},

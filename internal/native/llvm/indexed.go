@@ -1,7 +1,6 @@
 package llvm
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -27,31 +26,10 @@ func (a *access) byIndex() []operand {
 			a.ifElse(ok, likely, func() { s.unchecked(lanes) }, func() { a.callExact(s, scattered.hopefully) })
 		})
 	}
-	if !slices.Contains(a.inLines, a.v) {
+	if !a.address.InLine {
 		return apart()
 	}
 	return a.either(a.binary("and", ok, a.suitsInLine()), usually, func() []operand { return a.inLine(lanes) }, apart)
-}
-
-// maxInLine is how many scattered accesses are worth the time that it takes to compile each lane of them. Taking indexes
-// straight from their registers is nearly twice as quick as a helper that is given them in memory.
-const maxInLine = 32
-
-// findInLine picks those accesses, from the innermost loops first.
-func findInLine(f *ssa.Func) []*ssa.Value {
-	var all []*ssa.Value
-	for _, b := range f.Blocks {
-		for _, v := range b.Values {
-			if v.Address == nil || v.Address.Indexed == nil || v.Address.Unless != nil {
-				continue
-			}
-			if m := describe(v); m.op == ir.Load && m.elements == 1 || m.op == ir.Atomic && m.space == ir.Shared && !m.returns {
-				all = append(all, v)
-			}
-		}
-	}
-	slices.SortStableFunc(all, func(a, b *ssa.Value) int { return cmp.Compare(b.Block.Loop.Depth(), a.Block.Loop.Depth()) })
-	return all[:min(len(all), maxInLine)]
 }
 
 // suitsInLine tests that enough lanes are active for all to be done.

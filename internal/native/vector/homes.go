@@ -8,14 +8,17 @@ import (
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 )
 
-// keepSumsInPlace gives one Home to each family of values that are an accumulator as it goes from product to product, or from run to run,
-// unless two of them are needed at once. Their phis and copies then do nothing, and are removed.
+// keepSumsInPlace gives one Home to each family of values that are an accumulator as it goes from product to product,
+// or from run to run, unless two of them are needed at once. Their phis and copies then do nothing, and are removed.
 func keepSumsInPlace(f *ssa.Func, products []*ssa.Value, runs []*ssa.Slices) {
 	members := findFamilies(products, runs)
 	if len(members) == 0 {
 		return
 	}
 	crowded := findCrowded(f)
+	for _, run := range runs {
+		crowdFactors(run, crowded)
+	}
 	for _, v := range members {
 		if crowded[v.Home] {
 			v.Home = nil
@@ -90,6 +93,23 @@ func findFamilies(products []*ssa.Value, runs []*ssa.Slices) (members []*ssa.Val
 	return members
 }
 
+// crowdFactors adds each Home that a run both writes and reads, but for a sum's own first addend. Its sums are stored a
+// few at a time, whatever the order of its values.
+func crowdFactors(run *ssa.Slices, crowded map[*ssa.Value]bool) {
+	addends := map[*ssa.Value]*ssa.Value{} // by Home
+	for _, sum := range run.Outputs {
+		chain := chainOf(sum, run)
+		addends[sum.Home] = chain[len(chain)-1]
+	}
+	for _, v := range withPhis(run) {
+		for _, arg := range v.Args {
+			if addend := addends[arg.Home]; addend != nil && arg != addend && !run.Inside[arg] {
+				crowded[arg.Home] = true
+			}
+		}
+	}
+}
+
 // findCrowded returns each Home that does not always hold the value that is wanted from it.
 func findCrowded(f *ssa.Func) map[*ssa.Value]bool {
 	type need struct {
@@ -113,6 +133,9 @@ func findCrowded(f *ssa.Func) map[*ssa.Value]bool {
 			for place := range v.Operands() {
 				if v.Op != ssa.Phi {
 					want(*place, b)
+				}
+				if v.Lazy { // it may be computed at any later time
+					crowded[(*place).Home] = true
 				}
 			}
 			if v.Home != nil {

@@ -36,21 +36,32 @@ func (s *scalariser) planIndex(v *ssa.Value, a *ssa.Address) *ssa.Indexed {
 	return x
 }
 
-// maxIndexed is how many such tests are worth their time to compile. A kernel with more keeps those in its loops.
-const maxIndexed = 64
+// These bound what is worth its time to compile.
+const (
+	maxIndexed = 64 // such tests: a kernel with more keeps those in its loops
+	maxInLine  = 32 // accesses with code for each lane, which is nearly twice as quick as a helper
+)
 
-func limitIndexed(f *ssa.Func) {
+// rationIndexed picks those accesses.
+func rationIndexed(f *ssa.Func) {
 	var all []*ssa.Value
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
-			if v.Address != nil && v.Address.Indexed != nil && !v.Address.Bounded {
+			if v.Address != nil && v.Address.Indexed != nil {
 				all = append(all, v)
 			}
 		}
 	}
+	slices.SortStableFunc(all, innermostFirst)
+	tests, inLine := count(all, func(v *ssa.Value) bool { return !v.Address.Bounded }), 0
 	for _, v := range all {
-		if len(all) > maxIndexed && v.Block.Loop == nil {
-			v.Address.Indexed = nil
+		switch a := v.Address; {
+		case tests > maxIndexed && !a.Bounded && v.Block.Loop == nil:
+			a.Indexed = nil
+		case inLine < maxInLine && a.Unless == nil &&
+			(v.Op == ir.Load && Elements(v) == 1 || v.Op == ir.Atomic && v.Instr.Mem.Space == ir.Shared && v.Type == ir.Void):
+			a.InLine = true
+			inLine++
 		}
 	}
 }

@@ -15,6 +15,8 @@ const (
 	minSums  = 4
 	maxSums  = 256
 	minTerms = 4 // of each sum, unless they are in a loop
+
+	maxSliced = 1 << 12 // terms in a whole kernel, because each slice has its own copy of their loads to compile
 )
 
 // findSlices finds the runs of values in a linear function that add up many sums, and returns them.
@@ -37,11 +39,31 @@ func findSlices(f *ssa.Func) (all []*ssa.Slices) {
 				uses = countUses(f)
 			}
 			if usesInside := findOutputs(run, uses); suitsSlices(run, usesInside) {
-				run.Values[0].Slices, all = run, append(all, run)
+				all = append(all, run)
 			}
 		}
 	}
-	return all
+	return rationSlices(all)
+}
+
+// rationSlices keeps the runs that there is time to compile, from the innermost loops first.
+func rationSlices(runs []*ssa.Slices) (kept []*ssa.Slices) {
+	slices.SortStableFunc(runs, func(a, b *ssa.Slices) int { return innermostFirst(a.Values[0], b.Values[0]) })
+	room := maxSliced
+	for _, run := range runs {
+		if terms := count(run.Values, isTerm); terms <= room {
+			run.Values[0].Slices, kept, room = run, append(kept, run), room-terms
+		}
+	}
+	return kept
+}
+
+// withPhis returns a run's values, after the phis of its loop if it is one.
+func withPhis(run *ssa.Slices) []*ssa.Value {
+	if run.Loop == nil {
+		return run.Values
+	}
+	return slices.Concat(run.Loop.Phis, run.Values)
 }
 
 func isTerm(v *ssa.Value) bool { return v.Op == ir.FMA && v.Varying }
@@ -91,10 +113,7 @@ func countUses(f *ssa.Func) map[*ssa.Value]int {
 
 // findOutputs fills in a run's Inside and Outputs, and returns how often it uses each value.
 func findOutputs(run *ssa.Slices, uses map[*ssa.Value]int) map[*ssa.Value]int {
-	usesInside, values := map[*ssa.Value]int{}, run.Values
-	if run.Loop != nil {
-		values = slices.Concat(run.Loop.Phis, values)
-	}
+	usesInside, values := map[*ssa.Value]int{}, withPhis(run)
 	for _, v := range values {
 		for place := range v.Operands() {
 			usesInside[*place]++
@@ -112,9 +131,9 @@ func findOutputs(run *ssa.Slices, uses map[*ssa.Value]int) map[*ssa.Value]int {
 
 // suitsSlices reports whether a run gives many sums and nothing else, and no scalar depends on its loads.
 func suitsSlices(run *ssa.Slices, usesInside map[*ssa.Value]int) bool {
-	sums, terms, values := len(run.Outputs), count(run.Values, isTerm), run.Values
+	sums, terms := len(run.Outputs), count(run.Values, isTerm)
 	if run.Loop != nil {
-		terms, values = terms*minTerms, slices.Concat(run.Loop.Phis, values)
+		terms *= minTerms
 	}
 	leaks := func(v *ssa.Value) bool {
 		for place := range v.Operands() {
@@ -132,7 +151,7 @@ func suitsSlices(run *ssa.Slices, usesInside map[*ssa.Value]int) bool {
 			!slices.ContainsFunc(chain, func(v *ssa.Value) bool { return v.Varying && usesInside[v] > 1 })
 	}
 	return sums >= minSums && sums <= maxSums && terms >= minTerms*sums &&
-		count(run.Outputs, isTerm) == sums && count(run.Outputs, isAlone) == sums && !slices.ContainsFunc(values, leaks)
+		count(run.Outputs, isTerm) == sums && count(run.Outputs, isAlone) == sums && !slices.ContainsFunc(withPhis(run), leaks)
 }
 
 // chainOf follows a sum back through its terms, and last to what it was before its run.

@@ -6,6 +6,7 @@
 package vector
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
@@ -27,7 +28,7 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	f := facts.f
 	bringTogether(f)
 	mergeAccesses(f)
-	limitIndexed(f)
+	rationIndexed(f)
 	markWalks(f)
 	markStreams(f)
 	markRare(f)
@@ -83,6 +84,10 @@ func contains(blocks []*ssa.Block, matches func(*ssa.Value) bool) bool {
 		}
 	}
 	return false
+}
+
+func innermostFirst(a, b *ssa.Value) int {
+	return cmp.Compare(b.Block.Loop.Depth(), a.Block.Loop.Depth())
 }
 
 func blocksOf(f *ssa.Func, loop *ssa.Loop) []*ssa.Block {
