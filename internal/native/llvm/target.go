@@ -28,11 +28,14 @@ type Target struct {
 	clobbers    string
 }
 
+// keepSelects stops LLVM from making branches of one lane's selects, such as a running minimum, which no CPU predicts.
+const keepSelects = "-x86-cmov-converter=false"
+
 // AVX2 is x86-64 with AVX2, FMA and F16C.
 func AVX2() Target {
 	mxcsr := func(bits string) string { return "movl $$" + bits + `, ($0)\0Aldmxcsr ($0)` }
 	return Target{
-		Name: "avx2", Flags: []string{"--target=x86_64-linux-gnu", "-march=x86-64-v3"},
+		Name: "avx2", Flags: []string{"--target=x86_64-linux-gnu", "-march=x86-64-v3", "-mllvm", keepSelects},
 		// LLVM's own vzeroupper would undo what a helper has preserved.
 		attributes:   `"target-features"="-vzeroupper,+prfchw,-fast-variable-crosslane-shuffle"`,
 		registerBits: 256, fewRegisters: true,
@@ -51,7 +54,7 @@ func AVX2() Target {
 // AVX512 is x86-64 with AVX-512 F, BW, DQ and VL.
 func AVX512() Target {
 	t := AVX2()
-	t.Name, t.Flags, t.MaskRegisters = "avx512", []string{"--target=x86_64-linux-gnu", "-march=x86-64-v4"}, true
+	t.Name, t.Flags, t.MaskRegisters = "avx512", []string{"--target=x86_64-linux-gnu", "-march=x86-64-v4", "-mllvm", keepSelects}, true
 	t.permuteIntrinsic, t.permuteLanes, t.registerBits = "x86.avx512.permvar.si.512", 16, 512
 	t.toWordIntrinsics, t.fewRegisters = nil, false
 	t.attributes += ` "min-legal-vector-width"="512" "prefer-vector-width"="512"`

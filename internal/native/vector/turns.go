@@ -17,7 +17,11 @@ func addTurns(f *ssa.Func) {
 	}) {
 		return
 	}
-	loops := slices.DeleteFunc(leapingLoops(f), func(loop *ssa.Loop) bool { return contains(blocksOf(f, loop), isSensitiveToOrder) })
+	loops := slices.DeleteFunc(leapingLoops(f), func(loop *ssa.Loop) bool {
+		// Putting a tile's sums aside at each turn would cost more than the leaps do.
+		sums := count(loop.Header.Phis, func(phi *ssa.Value) bool { return isTerm(phi.Args[1]) })
+		return sums >= minSums || contains(blocksOf(f, loop), isSensitiveToOrder)
+	})
 	if len(loops) == 0 {
 		return
 	}
