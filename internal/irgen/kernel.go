@@ -29,10 +29,10 @@ type features struct {
 	lockstep bool
 	// solitary kernels use blocks only to number their threads: a row of the grid is as one block to them.
 	solitary bool
-	// blind kernels cannot tell which threads share a warp. Those that are not solitary have no local memory.
+	// blind kernels cannot tell which threads share a warp.
 	blind bool
-	// genericLocal kernels make generic addresses of local memory.
-	genericLocal bool
+	// local kernels have local memory, and genericLocal ones make generic addresses of it.
+	local, genericLocal bool
 }
 
 // generator builds one kernel. What a statement computes is mixed into a checksum, which each thread stores as it ends.
@@ -63,6 +63,23 @@ func Kernel(seed uint64) *enginetest.Case {
 	return g.c
 }
 
+var evenShapes = [][3]uint32{{64, 1, 1}, {128, 1, 1}, {16, 16, 1}, {32, 4, 1}, {100, 1, 1}, {64, 3, 1}, {16, 4, 2}, {50, 1, 1}, {20, 3, 1}}
+
+// BlindKernel is like Kernel, but is short, has an even number of warps, and cannot tell which threads share one.
+func BlindKernel(seed uint64) *enginetest.Case {
+	g := newGenerator(seed)
+	g.features = features{blind: true, local: true, solitary: g.oneIn(3), atomics: g.oneIn(4), exits: g.oneIn(3), irreducible: g.oneIn(4)}
+	g.barriers, g.genericLocal = !g.solitary && g.oneIn(2), !g.solitary && g.oneIn(2)
+	g.c = &enginetest.Case{Func: g.Func, Grid: dim(pick(g.Rand, gridShapes...)), Block: dim(pick(g.Rand, evenShapes...)), Slots: 1}
+	across := 1
+	if g.solitary {
+		across = int(g.c.Grid.X)
+	}
+	return g.fill(across, 4+g.IntN(12)).c
+}
+
+func dim(d [3]uint32) simt.Dim3 { return simt.Dim3{X: d[0], Y: d[1], Z: d[2]} }
+
 func newGenerator(seed uint64) *generator {
 	g := &generator{
 		Builder: ir.NewBuilder(&ir.Func{Name: fmt.Sprint("seed", seed)}),
@@ -79,10 +96,9 @@ func generate(seed uint64, allowLockstep bool) *generator {
 	g := newGenerator(seed)
 	g.features = features{
 		barriers: g.oneIn(2), warps: g.oneIn(2), atomics: g.oneIn(2), polling: g.oneIn(4),
-		exits: g.oneIn(2), irreducible: g.oneIn(3), services: g.oneIn(6),
+		exits: g.oneIn(2), irreducible: g.oneIn(3), services: g.oneIn(6), local: true,
 	}
 	g.lockstep = g.oneIn(2) && allowLockstep && !g.polling
-	dim := func(d [3]uint32) simt.Dim3 { return simt.Dim3{X: d[0], Y: d[1], Z: d[2]} }
 	g.c = &enginetest.Case{
 		Func: g.Func, Grid: dim(pick(g.Rand, gridShapes...)), Block: dim(blockShapes[seed%uint64(len(blockShapes))]),
 		Slots: 1 + g.IntN(2),
@@ -90,7 +106,7 @@ func generate(seed uint64, allowLockstep bool) *generator {
 	across := 1
 	switch g.genericLocal = g.oneIn(2); seed % 5 {
 	case 1:
-		g.features = features{solitary: true, blind: true, atomics: g.atomics, exits: g.exits, irreducible: g.irreducible}
+		g.features = features{solitary: true, blind: true, local: true, atomics: g.atomics, exits: g.exits, irreducible: g.irreducible}
 		across = pick(g.Rand, 1, 2, 5, 9)
 		if g.c.Grid.X = uint32(across); g.c.Block.X%8 == 0 && !g.oneIn(4) {
 			g.c.Block = dim(pick(g.Rand, oddShapes...))
@@ -99,9 +115,13 @@ func generate(seed uint64, allowLockstep bool) *generator {
 		g.features = features{blind: true, barriers: true, atomics: g.atomics, irreducible: g.irreducible}
 		g.c.Block = dim(pick(g.Rand, oddShapes...))
 	}
+	return g.fill(across, 8+g.IntN(32))
+}
+
+func (g *generator) fill(across, statements int) *generator {
 	g.size(across)
 	g.prologue()
-	for g.budget = 8 + g.IntN(32); g.budget > 0; {
+	for g.budget = statements; g.budget > 0; {
 		g.statement()
 	}
 	return g.finish()
@@ -238,6 +258,8 @@ func (g *generator) statement() {
 		{"bounds check", 1, true, g.boundsCheck},
 		{"pointer walk", 2, true, g.pointerWalk},
 		{"ragged walk", 1, g.control.depth < 2 && !g.blind, g.raggedWalk},
+		{"edge index", 2, true, g.edgeIndex},
+		{"unrolled strides", 1, g.control.depth < 2, g.unrolledStrides},
 		{"wide copy", 2, true, g.wideCopy},
 		{"fields", 2, true, g.fields},
 		{"wrapping index", 1, true, g.wrappingIndex},
@@ -250,6 +272,7 @@ func (g *generator) statement() {
 		{"handoff", 2, g.polling && !g.exits && g.control.depth == 0, g.handoff},
 		{"barrier", 4, g.barriers && wholeBlock, g.barrier},
 		{"block exchange", 4, g.barriers && wholeBlock, g.blockExchange},
+		{"neighbours", 2, g.barriers && wholeBlock, g.neighbours},
 		{"group barrier", 2, g.barriers && wholeBlock && !g.blind && !g.exits && g.threads > simt.WarpSize, g.groupBarrier},
 		{"warp operation", 4, g.warps && wholeWarp, g.wholeWarp},
 		{"matrix product", 1, g.warps && wholeWarp, g.matrixProduct},

@@ -29,7 +29,7 @@ func (g *generator) prepareMemory() {
 	size := uint32(s.lock + 8)
 	g.Func.SharedSize = pick(g.Rand, size, uint32(s.slots))
 	g.c.DynamicShared = size - g.Func.SharedSize
-	if g.solitary || !g.blind {
+	if g.local {
 		g.Func.LocalSize, g.Func.LocalAlign = localSize, 32
 	}
 

@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-gpu/heddle/internal/interp"
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/irgen"
+	"github.com/heddle-gpu/heddle/internal/native/llvm"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 	"github.com/heddle-gpu/heddle/internal/native/vector"
 	"github.com/heddle-gpu/heddle/internal/simt"
@@ -24,6 +25,7 @@ func arrangements(f *ssa.Func) (names []string) {
 	})
 	for name, used := range map[string]bool{
 		"strips": f.Strip > 0, "padding": f.Pitch > 0, "serial": len(f.Serial) > 0, "turns": turns,
+		"pairs": f.IsPaired(), "parties": len(f.Parted) > 0,
 		"interleaving": f.Interleaved && f.Kernel.LocalSize > 0,
 	} {
 		if used {
@@ -36,12 +38,13 @@ func arrangements(f *ssa.Func) (names []string) {
 func TestTheRandomKernelsUseEveryArrangement(t *testing.T) {
 	counts := map[string]int{}
 	for seed := range uint64(usualSeeds) {
-		c := irgen.Kernel(seed)
-		for _, name := range arrangements(vector.Vectorise(c.Func, c.Block)) {
-			counts[name]++
+		for _, c := range []*enginetest.Case{irgen.Kernel(seed), irgen.BlindKernel(seed)} {
+			for _, name := range arrangements(vector.Vectorise(c.Func, c.Block, llvm.AVX512().CPU)) {
+				counts[name]++
+			}
 		}
 	}
-	if t.Log(counts); len(counts) != 5 {
+	if t.Log(counts); len(counts) != 7 {
 		t.Errorf("they use only %v", counts)
 	}
 }
@@ -55,7 +58,7 @@ func arranged(t *testing.T, want, body string, grid, block simt.Dim3, words int)
 		%%left = mul %%bx, %d; %%x = add %%left, %%tx; %%above = mul %%ty, %d; %%i = add %%above, %%x
 		%%array = symbol.0; %%wide = sext %%i; %%offset = mul %%wide, 4:b64; %%p = add %%array, %%offset
 		%s`, block.X, grid.X*block.X, body), ";", "\n"))
-	if got := arrangements(vector.Vectorise(f, block)); !slices.Contains(got, want) {
+	if got := arrangements(vector.Vectorise(f, block, hostTarget().CPU)); !slices.Contains(got, want) {
 		t.Fatalf("the kernel uses %v, and not %s", got, want)
 	}
 	return compileFor(t, f, block), &enginetest.Case{Func: f, Grid: grid, Block: block, Buffers: []enginetest.Buffer{{Address: origin, Data: make([]byte, 4*words)}}}

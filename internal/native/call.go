@@ -5,7 +5,7 @@ package native
 /*
 #include <stdint.h>
 
-extern uint64_t heddleAnswer(void *, uint32_t, uint64_t, uint32_t, uint64_t, uint64_t);
+extern uint64_t heddleAnswer(void *, uint32_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
 static uint32_t heddleCall(uintptr_t entry, uintptr_t ctx) { return ((uint32_t (*)(void *))entry)((void *)ctx); }
 static uintptr_t heddleAnswerAddress(void) { return (uintptr_t)heddleAnswer; }

@@ -12,7 +12,7 @@ import (
 )
 
 //export heddleAnswer
-func heddleAnswer(ctx unsafe.Pointer, request C.uint32_t, site C.uint64_t, lanes C.uint32_t, a, b C.uint64_t) C.uint64_t {
+func heddleAnswer(ctx unsafe.Pointer, request C.uint32_t, site, lanes, a, b C.uint64_t) C.uint64_t {
 	s := *(**slot)(unsafe.Pointer(&(*abi.Context)(ctx).Slot))
-	return C.uint64_t(s.answer(abi.Request(request), abi.Point(uint64(site)), uint32(lanes), uint64(a), uint64(b)))
+	return C.uint64_t(s.answer(abi.Request(request), abi.Point(uint64(site)), uint64(lanes), uint64(a), uint64(b)))
 }

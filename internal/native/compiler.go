@@ -128,5 +128,5 @@ func (c *Compiler) generate(kernel *ir.Func, block simt.Dim3) (module string, er
 			err = fmt.Errorf("internal error in the vectoriser: %v", r)
 		}
 	}()
-	return llvm.Generate(vector.Vectorise(kernel, block), *c.target), nil
+	return llvm.Generate(vector.Vectorise(kernel, block, c.target.CPU), *c.target), nil
 }

@@ -78,6 +78,7 @@ func TestEnginesAgreeOnRandomKernels(t *testing.T) {
 			t.Run(fmt.Sprintf("%s/%d", name, seed), func(t *testing.T) {
 				t.Parallel()
 				agree(t, compiler, irgen.Kernel(seed))
+				agree(t, compiler, irgen.BlindKernel(seed))
 			})
 		}
 	}

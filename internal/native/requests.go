@@ -2,6 +2,7 @@ package native
 
 import (
 	"fmt"
+	"math/bits"
 	"unsafe"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
@@ -10,12 +11,12 @@ import (
 )
 
 // answer serves a request from generated code. No panic may unwind through that code.
-func (s *slot) answer(request abi.Request, at ir.Point, lanes uint32, a, b uint64) (result uint64) {
+func (s *slot) answer(request abi.Request, at ir.Point, lanes, a, b uint64) (result uint64) {
 	if s.err != nil {
 		return 0
 	}
 	warp := int(s.ctx.Running)
-	block, thread := s.locate(warp, simt.FirstLane(lanes))
+	block, thread := s.locate(warp, bits.TrailingZeros64(lanes))
 	var err error
 	defer func() {
 		if r := recover(); r != nil {
@@ -31,7 +32,7 @@ func (s *slot) answer(request abi.Request, at ir.Point, lanes uint32, a, b uint6
 	case abi.Resolve:
 		result, err = s.resolve(s.program.kernel.At(at), thread, a, b)
 	case abi.Serve:
-		err = s.serve(s.program.kernel.At(at), warp, lanes)
+		err = s.serve(s.program.kernel.At(at), warp, uint32(lanes))
 	case abi.Arrive:
 		var ticket uint32
 		ticket, err = s.block.Arrive(warp, uint32(a>>32), uint32(a), uint32(b))
@@ -39,7 +40,7 @@ func (s *slot) answer(request abi.Request, at ir.Point, lanes uint32, a, b uint6
 	case abi.Trap:
 		err = block.Trap(at, thread)
 	case abi.Leave:
-		s.leave(at, warp, lanes)
+		s.leave(at, warp, uint32(lanes))
 	}
 	return result
 }

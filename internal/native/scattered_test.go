@@ -161,7 +161,7 @@ func TestAnEndlessWalkOfOneLaneFaults(t *testing.T) {
 		%own = add %array, %own; %n = load.global.4 %own; %j = and %n, 7; %any = ne %j, 0; branch %any, start, done
 		start:; %wide = sext %j; %offset = mul %wide, 4:b64; %p = add %array, %offset; jump walk
 		walk:; %v = load.global.4 %p; %p = add %p, 4:b64; %v = or %v, 8; %more = ne %v, %j; branch %more, walk, done; done:; exit`
-	f := vector.Vectorise(kernelOf(t, strings.ReplaceAll(text, ";", "\n")), row(32))
+	f := vector.Vectorise(kernelOf(t, strings.ReplaceAll(text, ";", "\n")), row(32), hostTarget().CPU)
 	for _, b := range f.Blocks {
 		if slices.ContainsFunc(b.Values, func(v *ssa.Value) bool { return v.Op == ssa.Checkpoint }) {
 			t.Fatal("the walk has a checkpoint of its own")

@@ -14,7 +14,7 @@ import (
 )
 
 func hasValue(t *testing.T, text string, shape simt.Dim3, matches func(*ssa.Value) bool) bool {
-	f := vector.Vectorise(kernelOf(t, strings.ReplaceAll(text, ";", "\n")), shape)
+	f := vector.Vectorise(kernelOf(t, strings.ReplaceAll(text, ";", "\n")), shape, hostTarget().CPU)
 	return slices.ContainsFunc(f.Blocks, func(b *ssa.Block) bool { return slices.ContainsFunc(b.Values, matches) })
 }
 

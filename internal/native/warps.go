@@ -1,6 +1,7 @@
 package native
 
 import (
+	"math/bits"
 	"runtime"
 	"unsafe"
 
@@ -79,7 +80,7 @@ func (s *slot) reportExits() {
 
 // locate returns the block of a lane of one of the code's warps, and its thread's number there.
 func (s *slot) locate(warp, lane int) (*simt.Block, int) {
-	block, thread := s.Block(), warp*simt.WarpSize+lane
+	block, thread := s.Block(), warp*int(s.program.needs.WarpSize)+lane
 	switch width, pitch := int(block.Launch.Block.X), int(s.program.needs.Pitch); {
 	case s.program.needs.Strips != 0:
 		block.Index.X += uint32(thread / width)
@@ -107,16 +108,17 @@ func (s *slot) Where() (positions []simt.Position) {
 		case warp.Resume >= abi.FirstSite:
 			positions = s.addPositions(positions, i, warp.Lanes, s.program.sites[warp.Resume-abi.FirstSite])
 		case warp.Resume == abi.Start && i > running && s.busy && !rearranged:
-			positions = s.addPositions(positions, i, s.block.Launch.WarpLanes(i), 0)
+			size := s.program.needs.WarpSize
+			positions = s.addPositions(positions, i, 1<<min(s.block.Launch.Block.Count()-uint64(i)*size, size)-1, 0)
 		}
 	}
 	return positions
 }
 
 // addPositions lists lanes of one of the code's warps by the GPU's warps that they belong to.
-func (s *slot) addPositions(positions []simt.Position, warp int, lanes uint32, site uint64) []simt.Position {
-	for lane := range simt.EachLane(lanes) {
-		block, thread := s.locate(warp, lane)
+func (s *slot) addPositions(positions []simt.Position, warp int, lanes, site uint64) []simt.Position {
+	for ; lanes != 0; lanes &= lanes - 1 {
+		block, thread := s.locate(warp, bits.TrailingZeros64(lanes))
 		p := simt.Position{Block: block.Index, Warp: thread / simt.WarpSize, At: abi.Point(site)}
 		if n := len(positions); n > 0 && positions[n-1].Block == p.Block && positions[n-1].Warp == p.Warp && positions[n-1].At == p.At {
 			p.Lanes, positions = positions[n-1].Lanes, positions[:n-1]

@@ -16,6 +16,12 @@ const (
 	SitesSymbol   = "heddle_sites"   // [Needs.Sites]uint64: where each suspension is
 )
 
+// MaxLanes is the most lanes that a warp of generated code has.
+const MaxLanes = 2 * simt.WarpSize
+
+// Lanes has a number for each.
+type Lanes [MaxLanes]uint64
+
 // Needs says how much memory a compiled kernel's Context must point to.
 type Needs struct {
 	FrameSize    uint64 // bytes for each warp, and for one more
@@ -24,6 +30,7 @@ type Needs struct {
 	Exchange     uint64 // values
 	Sites        uint64
 	Anchors      uint64
+	WarpSize     uint64
 	Warps, Pitch uint64 // in a block; see ssa.Plan
 	Strips       uint64 // nonzero if it runs strips, and not blocks
 }
@@ -92,8 +99,8 @@ type Range struct {
 
 // Warp is the state of a warp. It lies in the warp's frame, among the values that outlive a suspension.
 type Warp struct {
+	Lanes         uint64 // that are suspended
 	Resume        uint32 // where it goes when its turn comes
-	Lanes         uint32 // that are suspended
 	Index         uint32
 	Holding       uint32 // while it polls: the lanes that are held up behind it, and could be what it waits for
 	Left          uint32 // the lanes handed to the interpreter
@@ -111,9 +118,9 @@ const (
 
 // Context is the state of a slot. The kernel's parameters follow it, then its regions, and then its ranges.
 type Context struct {
-	// Scratch, for moving between vectors and lanes. A B32 vector takes the first half of its place.
-	Address, Index simt.Lanes
-	Data, Terms    [4]simt.Lanes
+	// Scratch, for moving between vectors and lanes. A shorter vector takes the start of its place.
+	Address, Index Lanes
+	Data, Terms    [4]Lanes
 
 	Shared, Local, Param Region // Local is thread 0's
 	Host, Slot           uint64 // the function that takes requests, and the Go slot that it serves
@@ -136,7 +143,7 @@ type Context struct {
 	Caching         uint64 // nonzero while they should not
 
 	Site  uint64 // with Lanes, where the running warp was stopped
-	Lanes uint32
+	Lanes uint64
 
 	Running      uint32 // the warp, when the host is called
 	Votes, Tally uint32 // of the barrier that warps are reaching, and of the last one

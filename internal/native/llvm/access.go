@@ -1,7 +1,6 @@
 package llvm
 
 import (
-	"math"
 	"slices"
 	"unsafe"
 
@@ -88,7 +87,7 @@ func (a *access) ifWanted() []operand {
 			return []operand{a.vector(a.address.Instead)}
 		}
 		for i := 0; a.returns && i < a.elements; i++ {
-			results = append(results, undefined(perLane(a.register())))
+			results = append(results, undefined(a.perLane(a.register())))
 		}
 		return results
 	}
@@ -118,6 +117,9 @@ func (a *access) write() []operand {
 		}
 		if runs := a.findStoreRuns(); runs != nil {
 			return a.byLayout(a.canStoreRuns(), func(starts []operand) []operand { a.storeRuns(starts, runs); return nil })
+		}
+		if spans := a.findStoreSpans(); spans != nil {
+			return a.byLayout(nil, func(starts []operand) []operand { return a.storeSpans(starts, spans) })
 		}
 		if once := a.onceForAllLanes(); once != nil {
 			return a.byLayout(nil, func(starts []operand) []operand { once(starts[0]); return nil })
@@ -193,6 +195,10 @@ func (a *access) byLayout(also *operand, fast func(starts []operand) []operand) 
 			return a.throughHelper(hopeful)
 		}
 	}
+	if a.mayOverhang() {
+		wholly := slow
+		slow = func() []operand { return a.overhanging(wholly) }
+	}
 	if a.op == ir.Load && !a.v.Varying && !a.asScalar[a.v] && a.size >= 4 && ok.name != "-1" {
 		return a.eitherBroadcast(ok, quick, slow)
 	}
@@ -206,7 +212,7 @@ func (w *function) eitherBroadcast(cond operand, ifTrue, ifFalse func() []operan
 		return func() []operand {
 			results := arm()
 			for i, o := range results {
-				results[i] = w.broadcast(kind{o.kind.element, int(w.registerBits / o.kind.bits())}, o)
+				results[i] = w.broadcast(kind{o.kind.element, int(w.RegisterBits / o.kind.bits())}, o)
 			}
 			return results
 		}
@@ -250,7 +256,7 @@ func (a *access) callExact(s scattered, body func(scattered)) {
 
 // atOffsets calls a helper for an allowed access by all lanes, given the host address of each group.
 func (a *access) atOffsets(starts []operand) []operand {
-	s := scattered{memoryOp: a.memoryOp, address: a.address, mask: word(math.MaxUint32), starts: [][]operand{starts}}
+	s := scattered{memoryOp: a.memoryOp, address: a.address, mask: a.fullMask(), starts: [][]operand{starts}}
 	return a.through(s, func(s scattered) { s.call(scattered.atOffsets) })
 }
 
@@ -278,7 +284,7 @@ func (a *access) through(s scattered, call func(scattered)) (results []operand) 
 	for i := 0; a.returns && i < a.elements; i++ {
 		var result operand
 		if a.v.Varying {
-			result = a.load(perLane(a.register()), a.data(i))
+			result = a.load(a.perLane(a.register()), a.data(i))
 		} else {
 			result = a.load(scalar(a.register()), a.atLane(a.data(i), a.register(), a.firstLane(a.mask)))
 		}
@@ -289,5 +295,5 @@ func (a *access) through(s scattered, call func(scattered)) (results []operand) 
 }
 
 func (w *function) termScratch(i int) operand {
-	return w.offset(w.ctx("Terms").address, long(int64(i)*vectorSize))
+	return w.offset(w.ctx("Terms").address, long(int64(i)*scratchSize))
 }

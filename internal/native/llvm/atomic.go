@@ -75,7 +75,7 @@ func (s scattered) takeTickets() {
 		return []operand{s.binary("add", sofar[0], amount)}
 	})[0]
 	first := s.atomic(s.memoryOp, s.base, total)
-	s.store(s.binary("add", s.load(perLane(k.element), s.data(0)), first), s.data(0))
+	s.store(s.binary("add", s.load(s.perLane(k.element), s.data(0)), first), s.data(0))
 }
 
 func (w *function) compareSwap(p, expected, replacement operand) operand {

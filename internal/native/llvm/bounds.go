@@ -213,7 +213,7 @@ func (a *access) locateIndexed(index operand) (host, inside operand) {
 	if x.Reach != nil {
 		reach = a.use(x.Reach)
 	} else {
-		reach = a.resize(a.reduceLanes(ir.MaxU, word(math.MaxUint32), index), i64)
+		reach = a.resize(a.reduceLanes(ir.MaxU, a.fullMask(), index), i64)
 	}
 	reach = a.with("mul", reach, x.Scale)
 	if a.space == ir.Shared {

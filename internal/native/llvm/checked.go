@@ -15,7 +15,7 @@ func (w *function) checkedLanes(m memoryOp, region, site, mask, offset operand) 
 				address = h.with("and", address, ir.B32.Mask())
 			}
 			ask := func() operand {
-				laneBit, refill := h.binary("shl", word(1), lane), h.toInteger(params[0])
+				laneBit, refill := h.binary("shl", constant(lane.kind, 1), lane), h.toInteger(params[0])
 				host := h.request(abi.Resolve, params[1], laneBit, address, refill)
 				h.when(h.test("eq", host, 0), unlikely, h.leaveHelper)
 				return h.cast("inttoptr", host, pointer)

@@ -9,7 +9,6 @@ import (
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/abi"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // compute writes a pure value.
@@ -41,7 +40,7 @@ func (g *generator) compute(v *ssa.Value) operand {
 	case ssa.LaneOf:
 		return g.laneOf(g.use(v.Args[0]), word(v.Aux))
 	case ssa.Across:
-		return g.reduceLanes(ir.Op(v.Aux), word(math.MaxUint32), g.use(v.Args[0]))
+		return g.reduceLanes(ir.Op(v.Aux), g.fullMask(), g.use(v.Args[0]))
 	case ssa.Pick:
 		element := integerOf(v.Type)
 		return g.load(scalar(element), g.atLane(g.slot(v.Args[0]), element, g.use(v.Args[1])))
@@ -59,7 +58,7 @@ func (g *generator) compute(v *ssa.Value) operand {
 			return g.shortcut(v)
 		}
 	case ir.FMA:
-		if v.Round != ir.Nearest && staysNearAddend(g.f, v) {
+		if v.Round != ir.Nearest && !(g.roundsEach && v.Varying) && staysNearAddend(g.f, v) {
 			return g.fmaDown(g.use(v.Args[0]), g.use(v.Args[1]), g.use(v.Args[2]))
 		}
 	}
@@ -77,7 +76,7 @@ func (g *generator) shortcut(power *ssa.Value) operand {
 	const one = 0x3f800000
 	s := power.Shortcut
 	x := g.use(s.Exponent)
-	return g.either(g.test("eq", g.toBits(g.test("uge", g.foldRegisters("umax", x), one)), 0), likely, func() []operand {
+	return g.either(g.test("eq", g.toBits(g.test("uge", g.foldRegisters(ir.MaxU, x), one)), 0), likely, func() []operand {
 		g.keep(s.Fraction, x)
 		return []operand{g.use(s.Series)}
 	}, func() []operand { return []operand{g.operation(power)} })[0]
@@ -144,17 +143,17 @@ func testedBit(pred *ssa.Value) (bit int, holder *ssa.Value) {
 // fromMemory is use, but has a vector's constant operand as a whole register in memory, which an instruction can read
 // for itself. LLVM would broadcast it, and then spill it. It must see a divisor, to multiply where that is exact.
 func (g *generator) fromMemory(user, v *ssa.Value) operand {
-	if v.Op != ssa.Const || v.Aux == 0 || v.Type == ir.Pred || !user.Varying || !g.fewRegisters || user.Op == ir.FDiv {
+	if v.Op != ssa.Const || v.Aux == 0 || v.Type == ir.Pred || !user.Varying || !g.hasFewRegisters() || user.Op == ir.FDiv {
 		return g.use(v)
 	}
-	k := kind{integerOf(v.Type), int(g.registerBits / v.Type.Bits())}
+	k := kind{integerOf(v.Type), int(g.RegisterBits / v.Type.Bits())}
 	name := fmt.Sprintf("@constant%d", v.ID)
 	if !g.declared[name] {
 		g.declared[name] = true
 		fmt.Fprintf(&g.text, "%s = private constant %s\n", name, constant(k, v.Aux))
 	}
 	register := g.define(k, "load %s, ptr %s, !invariant.load !{}", k, name)
-	return g.permute(register, simt.WarpSize, func(lane int) int { return lane % k.lanes })
+	return g.permute(register, g.plan.WarpSize, func(lane int) int { return lane % k.lanes })
 }
 
 func (w *function) spread(layout *ssa.Layout, starts []operand) operand {
@@ -164,7 +163,7 @@ func (w *function) spread(layout *ssa.Layout, starts []operand) operand {
 		for group, start := range starts {
 			bases = w.insert(bases, start, group)
 		}
-		bases = w.permute(bases, simt.WarpSize, func(lane int) int { return int(layout.Group[lane]) })
+		bases = w.permute(bases, w.plan.WarpSize, func(lane int) int { return int(layout.Group[lane]) })
 	}
-	return w.binary("add", bases, constants(perLane(bases.kind.element), func(lane int) uint64 { return layout.Offset[lane] }))
+	return w.binary("add", bases, constants(w.perLane(bases.kind.element), func(lane int) uint64 { return layout.Offset[lane] }))
 }

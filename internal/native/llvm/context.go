@@ -15,7 +15,11 @@ type field struct {
 	kind    kind
 }
 
-const vectorSize = int64(unsafe.Sizeof(simt.Lanes{}))
+// The bytes for a value in the exchange, and in scratch memory.
+const (
+	vectorSize  = int64(unsafe.Sizeof(simt.Lanes{}))
+	scratchSize = int64(unsafe.Sizeof(abi.Lanes{}))
+)
 
 func fieldOf[Struct any](w *function, base operand, name string) field {
 	f, ok := reflect.TypeFor[Struct]().FieldByName(name)
@@ -49,14 +53,14 @@ func (w *function) special(kind ir.SpecialKind) field {
 
 // data returns the address of one of the scratch vectors.
 func (w *function) data(i int) operand {
-	return w.offset(w.ctx("Data").address, long(int64(i)*vectorSize))
+	return w.offset(w.ctx("Data").address, long(int64(i)*scratchSize))
 }
 
 // request asks the host for something, and returns its answer.
 func (w *function) request(r abi.Request, site, lanes, a, b operand) operand {
 	w.readyForHost()
 	host := w.getPointer(w.ctx("Host"))
-	return w.define(scalar(i64), "call i64 %s(%s)", host.name, list([]operand{context(), word(uint64(r)), site, lanes, a, b}))
+	return w.define(scalar(i64), "call i64 %s(%s)", host.name, list([]operand{context(), word(uint64(r)), site, w.resize(lanes, i64), a, b}))
 }
 
 // exit returns to the host.

@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
@@ -36,21 +37,31 @@ func (a *access) findChunks(lanes []int, joins func(step int64) bool) []chunk {
 	return chunks
 }
 
-func allLanes() []int { return slices.Collect(simt.EachLane(^uint32(0))) }
+func (m *module) allLanes() []int {
+	lanes := make([]int, m.plan.WarpSize)
+	for i := range lanes {
+		lanes[i] = i
+	}
+	return lanes
+}
+
+// byAddress returns the wanted lanes, group by group, in the order of memory.
+func (a *access) byAddress() []int {
+	groups := &a.address.Layout.Group
+	return slices.SortedStableFunc(slices.Values(a.wanted), func(x, y int) int {
+		return cmp.Or(cmp.Compare(groups[x], groups[y]), cmp.Compare(a.offsetOf(x), a.offsetOf(y)))
+	})
+}
 
 // findLoadChunks returns the stretches that a load's lanes are in, or nil if it is not worth writing in line.
 func (a *access) findLoadChunks() []chunk {
 	if a.op != ir.Load {
 		return nil
 	}
-	byAddress, groups := slices.Clone(a.wanted), &a.address.Layout.Group
-	slices.SortStableFunc(byAddress, func(x, y int) int {
-		return cmp.Or(cmp.Compare(groups[x], groups[y]), cmp.Compare(a.offsetOf(x), a.offsetOf(y)))
-	})
-	chunks := a.findChunks(byAddress, func(step int64) bool {
+	chunks := a.findChunks(a.byAddress(), func(step int64) bool {
 		return step <= a.width() || step <= a.width()+maxGap*a.size && (a.elements < 3 || a.size < 4)
 	})
-	if len(chunks)*a.elements > simt.WarpSize {
+	if len(chunks)*a.elements > a.plan.WarpSize {
 		return nil
 	}
 	return chunks
@@ -60,7 +71,7 @@ func (a *access) findLoadChunks() []chunk {
 func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
 	results := make([]operand, a.elements)
 	for i := range results {
-		results[i] = undefined(perLane(a.element()))
+		results[i] = undefined(a.perLane(a.element()))
 	}
 	for _, c := range chunks {
 		p := a.offset(starts[c.group], long(c.first))
@@ -91,7 +102,7 @@ func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
 			parts, step = a.deinterleave(parts[0], int(span/a.width()), a.elements), a.width()
 		}
 		for i := range results {
-			results[i] = a.merge(results[i], c.lanes, a.permute(parts[i%len(parts)], simt.WarpSize, func(lane int) int {
+			results[i] = a.merge(results[i], c.lanes, a.permute(parts[i%len(parts)], a.plan.WarpSize, func(lane int) int {
 				if !slices.Contains(c.lanes, lane) {
 					return -1
 				}
@@ -143,9 +154,9 @@ func (w *function) merge(old operand, lanes []int, from operand) operand {
 	if old == undefined(old.kind) {
 		return from
 	}
-	return w.shuffle(old, from, simt.WarpSize, func(lane int) int {
+	return w.shuffle(old, from, w.plan.WarpSize, func(lane int) int {
 		if slices.Contains(lanes, lane) {
-			return simt.WarpSize + lane
+			return w.plan.WarpSize + lane
 		}
 		return lane
 	})
@@ -156,7 +167,7 @@ const maxRuns = 4
 
 // findStoreRuns returns the neighbouring lanes that store to neighbouring places, or nil if there are too many such runs.
 func (a *access) findStoreRuns() []chunk {
-	runs := a.findChunks(allLanes(), func(step int64) bool { return step == a.width() })
+	runs := a.findChunks(a.allLanes(), func(step int64) bool { return step == a.width() })
 	if a.op != ir.Store || len(runs) > maxRuns {
 		return nil
 	}
@@ -183,8 +194,8 @@ func (a *access) storeRuns(starts []operand, runs []chunk) {
 		return nil
 	}
 	whole := func() []operand {
-		return each(func(values, to operand, _ chunk) {
-			if a.address.Streams && len(runs) == 1 {
+		return each(func(values, to operand, run chunk) {
+			if a.address.Streams && len(run.lanes) >= simt.WarpSize {
 				a.stream(values, to)
 			} else {
 				a.storeAs(a.qualifier(), values, to)
@@ -213,4 +224,39 @@ func (a *access) stream(values, to operand) {
 		// Volatile keeps LLVM from merging the two arms.
 		a.do("store volatile %s, %s, align %d, !nontemporal !{i32 1}", values, to, vector.CacheLine)
 	})
+}
+
+// maxSpread is how many times as many elements as it stores it is worth a masked store to pass over.
+const maxSpread = 2
+
+// findStoreSpans returns the stretches that a store's lanes lie close together in, each lane at a place of its own.
+func (a *access) findStoreSpans() []chunk {
+	if a.op != ir.Store || a.elements > 1 || a.volatile || !a.MaskRegisters {
+		return nil
+	}
+	spans, total, apart := a.findChunks(a.byAddress(), func(step int64) bool { return step <= a.size*maxSpread*piece }), int64(0), true
+	for _, c := range spans {
+		total += c.last - c.first
+		apart = apart && len(slices.CompactFunc(slices.Clone(c.lanes), func(x, y int) bool { return a.offsetOf(x) == a.offsetOf(y) })) == len(c.lanes)
+	}
+	// Groups may overlap, and then the last lane must win.
+	if !apart || a.address.Layout.Groups > 1 || len(spans) > maxRuns || total > maxSpread*a.size*int64(a.plan.WarpSize) {
+		return nil
+	}
+	return spans
+}
+
+// storeSpans shuffles the values and the mask into the order of memory.
+func (a *access) storeSpans(starts []operand, spans []chunk) []operand {
+	values, active := a.splat(a.resize(a.values[0], a.element())), a.fromBits(a.mask)
+	for _, c := range spans {
+		n := 1 << bits.Len64(uint64((c.last-c.first)/a.size))
+		laneAt := slices.Repeat([]int{a.plan.WarpSize}, n)
+		for _, lane := range c.lanes {
+			laneAt[(a.offsetOf(lane)-c.first)/a.size] = lane
+		}
+		at := func(i int) int { return laneAt[i] }
+		a.maskedStore(a.permute(values, n, at), a.offset(starts[c.group], long(c.first)), a.shuffle(active, constant(active.kind, 0), n, at))
+	}
+	return nil
 }

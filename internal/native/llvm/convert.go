@@ -5,7 +5,6 @@ import (
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // This file converts between floats and integers.
@@ -21,17 +20,19 @@ func (g *generator) floatToInteger(v *ssa.Value) operand {
 	if v.Op == ir.FToU || v.Type != ir.B32 || !v.Varying || intrinsic == "" {
 		return g.saturate(v.Op == ir.FToS, v.Type, g.asFloat(g.use(v.Args[0])), known)
 	}
-	floats, perRegister := g.asFloat(g.use(x)), int(g.registerBits/x.Type.Bits())
-	var parts []operand
-	for first := 0; first < simt.WarpSize; first += perRegister {
-		parts = append(parts, g.intrinsic(intrinsic, kind{i32, perRegister}, g.permute(floats, perRegister, func(i int) int { return first + i })))
-	}
-	words := g.concatenate(parts)
+	floats := g.asFloat(g.use(x))
+	words := g.eachRegister([]operand{floats}, func(args []operand) operand {
+		k := args[0].kind.of(i32)
+		if g.roundsEach {
+			args = append(args, undefined(k), constant(scalar(integer(uint(k.lanes))), ^uint64(0)), word(usualRounding))
+		}
+		return g.intrinsic(intrinsic, k, args...)
+	})
 	if known.Within(math.MinInt32, math.MaxInt32) {
 		return words
 	}
 	// The CPU gives the least integer for all that is out of range. Looking for that costs less than to saturate.
-	return g.either(g.isSet(g.toBits(g.test("eq", g.foldRegisters("smin", words), 1<<31))), unlikely, func() []operand {
+	return g.either(g.isSet(g.toBits(g.test("eq", g.foldRegisters(ir.MinS, words), 1<<31))), unlikely, func() []operand {
 		limit := g.floatConstant(floats.kind, math.MaxInt32)
 		return []operand{g.choose(g.compare("fcmp oge", floats, limit), word(math.MaxInt32), g.choose(g.isNaN(floats), word(0), words))}
 	}, func() []operand { return []operand{words} })[0]
@@ -68,7 +69,7 @@ func (w *function) saturate(signed bool, t ir.Type, x operand, known ssa.Interva
 }
 
 func (w *function) toFloat(signed bool, t ir.Type, n operand) operand {
-	if n.kind != perLane(i64) || t != ir.B64 || w.MaskRegisters {
+	if n.kind != w.perLane(i64) || t != ir.B64 || w.MaskRegisters {
 		return w.asBits(w.cast(map[bool]string{true: "sitofp", false: "uitofp"}[signed], n, floatOfBits(t.Bits())))
 	}
 	// AVX2 has no such conversion. Each half is put in the fraction of a power of two, and only their sum rounds.

@@ -3,7 +3,6 @@ package llvm
 import (
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/vector"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // copyRuns does one side of a copy, a run of lanes at a time.
@@ -22,12 +21,12 @@ func (a *access) copyRuns() []operand {
 	}
 	return a.byLayout(nil, func(starts []operand) []operand {
 		var runs []operand
-		for lane := 0; lane < simt.WarpSize; lane += length {
+		for lane := 0; lane < a.plan.WarpSize; lane += length {
 			p := place(starts, lane)
 			a.prefetch(p, int64(length)*a.width())
 			runs = append(runs, a.load(kind{a.element(), length * a.elements}, p))
 		}
-		return a.pieces(a.concatenate(runs), simt.WarpSize)
+		return a.pieces(a.concatenate(runs), a.plan.WarpSize)
 	})
 }
 
@@ -44,12 +43,12 @@ func (a *access) reorderCopy() {
 	a.helper([]operand{a.data(0)}, func(h *function, _ []operand) {
 		parts := make([]operand, a.elements)
 		for i := range parts {
-			parts[i] = h.load(perLane(a.element()), h.data(i))
+			parts[i] = h.load(a.perLane(a.element()), h.data(i))
 		}
 		if a.op == ir.Load {
-			parts = h.pieces(h.interleave(parts), simt.WarpSize)
+			parts = h.pieces(h.interleave(parts), a.plan.WarpSize)
 		} else {
-			parts = h.deinterleave(h.concatenate(parts), simt.WarpSize, a.elements)
+			parts = h.deinterleave(h.concatenate(parts), a.plan.WarpSize, a.elements)
 		}
 		for i, part := range parts {
 			h.store(part, h.data(i))

@@ -4,7 +4,6 @@ import (
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/abi"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // The driver's labels that the kernel's own code jumps to.
@@ -117,7 +116,7 @@ func (g *generator) beginStrip() {
 // driveTurningStrips runs strips of one row in rounds, with a frame for each warp.
 func (g *generator) driveTurningStrips() {
 	g.beginStrip()
-	warps := g.with("lshr", g.with("add", g.get(g.ctx("Width")), simt.WarpSize-1), 5)
+	warps := g.with("udiv", g.with("add", g.get(g.ctx("Width")), uint64(g.plan.WarpSize-1)), uint64(g.plan.WarpSize))
 	g.set(g.ctx("Alive"), warps)
 	setResume := func(warp operand, resume uint32) {
 		g.set(fieldOf[abi.Warp](g.function, g.warpAfter(firstWarp(), g.resize(warp, i64)), "Resume"), word(uint64(resume)))
@@ -142,7 +141,7 @@ func (g *generator) driveStrips() {
 	g.goTo(abi.Start)
 
 	g.begin(nextWarp)
-	covered := g.with("shl", g.update(g.warpField("Index"), "add", word(1)), 5)
+	covered := g.with("mul", g.update(g.warpField("Index"), "add", word(1)), uint64(g.plan.WarpSize))
 	g.carryTo(resumeLabel(abi.Start))
 	g.branch(g.compare("icmp ult", covered, g.get(g.ctx("Width"))), unknown, resumeLabel(abi.Start), "ended")
 
@@ -157,7 +156,7 @@ func (g *generator) driveStrips() {
 func (g *generator) checkpoint(v *ssa.Value) {
 	g.when(g.isSet(g.loadAs("volatile", scalar(i32), g.getPointer(g.ctx("Stop")))), unlikely, func() {
 		g.set(g.ctx("Site"), siteOf(v.At))
-		g.set(g.ctx("Lanes"), g.use(v.Mask))
+		g.set(g.ctx("Lanes"), g.resize(g.use(v.Mask), i64))
 		g.noteRunning()
 		g.exit(abi.Stopped)
 		g.begin(g.newLabel())

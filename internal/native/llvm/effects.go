@@ -20,7 +20,7 @@ func (g *generator) perform(v *ssa.Value) {
 	case ssa.Result:
 		g.record(v, g.results[v.Args[0]][v.Aux])
 	case ir.Load, ir.Store, ir.Atomic:
-		g.access(v, allLanes())
+		g.access(v, g.allLanes())
 	case ir.Fence:
 		g.fence(v.Instr.Mem)
 	case ir.Shuffle:
@@ -90,7 +90,7 @@ func (g *generator) service(v *ssa.Value) {
 	g.ask(abi.Serve, v, long(0), long(0))
 	for i, dst := range v.Instr.Dst {
 		t := g.f.Kernel.TypeOf(dst)
-		result := g.load(perLane(integerOf(max(t, ir.B32))), g.exchanged(len(v.Args)+i))
+		result := g.load(g.perLane(integerOf(max(t, ir.B32))), g.exchanged(len(v.Args)+i))
 		if t == ir.Pred {
 			result = g.isSet(result)
 		}

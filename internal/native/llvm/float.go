@@ -62,7 +62,7 @@ func (w *function) canonical(a operand) operand {
 // canonicalIfNeeded first tests the halves of a vector against each other, and mostly has no more to do.
 func (w *function) canonicalIfNeeded(a operand) operand {
 	low, high := w.halves(w.asFloat(a))
-	found := w.orTogether(w.cast("sext", w.compare("fcmp uno", low, high), a.kind.element))
+	found := w.foldRegisters(ir.Or, w.cast("sext", w.compare("fcmp uno", low, high), a.kind.element))
 	return w.either(w.isSet(w.toBits(w.test("slt", found, 0))), unlikely,
 		func() []operand { return []operand{w.canonical(a)} }, func() []operand { return []operand{a} })[0]
 }
@@ -93,10 +93,31 @@ func (w *function) floatOp(op ir.Op, round ir.Rounding, t ir.Type, args ...opera
 	if test, ok := floatTests[op]; ok {
 		return w.compare("fcmp "+test, w.asFloat(a), w.asFloat(args[1]))
 	}
-	if round != ir.Nearest {
-		return w.directed(op, round, args)
+	switch {
+	case round == ir.Nearest:
+		return w.arithmetic(op, args)
+	case w.roundsEach && a.kind.lanes > 0 && roundingIntrinsics[op] != "":
+		return w.withOwnRounding(op, round, args)
 	}
-	return w.arithmetic(op, args)
+	return w.directed(op, round, args)
+}
+
+// These are AVX-512's instructions that name a rounding, and its numbers for those.
+var (
+	roundingIntrinsics = map[ir.Op]string{ir.FAdd: "add", ir.FSub: "sub", ir.FMul: "mul", ir.FDiv: "div", ir.FMA: "vfmadd", ir.FSqrt: "sqrt"}
+	ownRoundings       = [...]uint64{ir.Down: 9, ir.Up: 10, ir.TowardZero: 11}
+)
+
+const usualRounding = 4
+
+func (w *function) withOwnRounding(op ir.Op, round ir.Rounding, args []operand) operand {
+	name := "x86.avx512." + roundingIntrinsics[op] + map[uint]string{32: ".ps.512", 64: ".pd.512"}[args[0].kind.bits()]
+	for i, arg := range args {
+		args[i] = w.asFloat(arg)
+	}
+	return w.asBits(w.eachRegister(args, func(registers []operand) operand {
+		return w.intrinsic(name, registers[0].kind, append(registers, word(ownRoundings[round]))...)
+	}))
 }
 
 func (w *function) arithmetic(op ir.Op, args []operand) operand {

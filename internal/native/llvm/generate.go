@@ -81,7 +81,7 @@ func Generate(f *ssa.Func, target Target) string {
 	g.do("attributes #0 = { nounwind %s }", target.attributes)
 	// A vector that is spilled across two cache lines costs double, and across two pages far more.
 	g.do(`!llvm.module.flags = !{!3}`)
-	g.do(`!3 = !{i32 1, !"override-stack-alignment", i32 %d}`, target.registerBits/8)
+	g.do(`!3 = !{i32 1, !"override-stack-alignment", i32 %d}`, target.RegisterBits/8)
 	g.do(`!0 = !{!"branch_weights", i32 2000, i32 1}`)
 	g.do(`!1 = !{!"branch_weights", i32 1, i32 2000}`)
 	g.do(`!2 = !{!"branch_weights", i32 7, i32 1}`)
@@ -92,7 +92,7 @@ func (g *generator) tables() {
 	g.table(abi.NeedsSymbol, abi.Needs{
 		FrameSize: uint64(g.frame.size()), WarpOffset: uint64(g.frame.middle()), Regions: uint64(g.f.Regions), Exchange: uint64(g.exchange),
 		Sites: uint64(len(g.suspensions)), Anchors: uint64(len(g.anchors)),
-		Warps: uint64(g.f.Warps()), Pitch: uint64(g.f.Pitch), Strips: uint64(g.f.Strip),
+		WarpSize: uint64(g.f.WarpSize), Warps: uint64(g.f.Warps()), Pitch: uint64(g.f.Pitch), Strips: uint64(g.f.Strip),
 	})
 	var sites []uint64
 	for _, v := range g.suspensions {
@@ -233,9 +233,9 @@ func (g *generator) kindOf(v *ssa.Value) kind {
 	case !v.Varying:
 		return scalar(integerOf(v.Type))
 	case v.Type == ir.Pred && !g.MaskRegisters:
-		return perLane(i32)
+		return g.perLane(i32)
 	}
-	return perLane(integerOf(v.Type))
+	return g.perLane(integerOf(v.Type))
 }
 
 // record makes o the value of v.

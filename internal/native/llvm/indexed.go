@@ -6,7 +6,6 @@ import (
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // byIndex does an access of scattered lanes.
@@ -36,7 +35,7 @@ func (a *access) byIndex() []operand {
 func (a *access) suitsInLine() operand {
 	switch {
 	case a.op != ir.Load:
-		return a.test("eq", a.mask, math.MaxUint32)
+		return a.test("eq", a.mask, math.MaxUint64)
 	case a.mask.name != "-1" && a.address.Irregular && a.space < ir.Shared:
 		return a.with("xor", a.hasFewLanes(a.mask), 1)
 	}
@@ -52,13 +51,13 @@ func (a *access) inLine(p places) []operand {
 	}
 	if a.op == ir.Atomic {
 		m := a.handOver(scattered{memoryOp: a.memoryOp}).memoryOp
-		for lane := range simt.WarpSize {
+		for lane := range a.plan.WarpSize {
 			a.oneLane(m, place(lane), long(int64(lane)))
 		}
 		return nil
 	}
 	var pieces []operand
-	for lanes := range slices.Chunk(allLanes(), piece) {
+	for lanes := range slices.Chunk(a.allLanes(), piece) {
 		loaded := undefined(kind{a.element(), piece})
 		for i, lane := range lanes {
 			loaded = a.insert(loaded, a.loadLane(a.memoryOp, place(lane))[0], i)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
@@ -14,12 +15,12 @@ func (w *function) splat(o operand) operand {
 	if o.kind.lanes > 0 {
 		return o
 	}
-	k := perLane(o.kind.element)
+	k := w.perLane(o.kind.element)
 	if n, err := strconv.ParseInt(o.name, 10, 64); err == nil {
 		return constant(k, uint64(n))
 	}
 	if register, ok := w.broadcasts[o]; ok {
-		return w.permute(register, simt.WarpSize, func(lane int) int { return lane % register.kind.lanes })
+		return w.permute(register, w.plan.WarpSize, func(lane int) int { return lane % register.kind.lanes })
 	}
 	return w.broadcast(k, o)
 }
@@ -131,6 +132,10 @@ func (w *function) firstLane(mask operand) operand {
 	return w.lanewise("cttz", mask, constant(scalar(i1), 1))
 }
 
+func (w *function) lastLane(mask operand) operand {
+	return w.with("xor", w.lanewise("ctlz", mask, constant(scalar(i1), 1)), uint64(w.plan.WarpSize-1))
+}
+
 func (w *function) insert(vector, element operand, lane int) operand {
 	return w.define(vector.kind, "insertelement %s, %s, i32 %d", vector, element, lane)
 }
@@ -162,39 +167,46 @@ func (w *function) concatenate(parts []operand) operand {
 	return parts[0]
 }
 
-func laneNumbers(element string) operand {
-	return constants(perLane(element), func(lane int) uint64 { return uint64(lane) })
+func (m *module) laneNumbers(element string) operand {
+	return constants(m.perLane(element), func(lane int) uint64 { return uint64(lane) })
 }
 
 // toBits packs a vector of i1 into an integer.
 func (w *function) toBits(pred operand) operand {
-	if w.MaskRegisters || w.signsIntrinsic == "" || pred.kind.lanes != simt.WarpSize {
+	if w.MaskRegisters || w.signsIntrinsic == "" || pred.kind.lanes != w.plan.WarpSize {
 		bits := integer(uint(pred.kind.lanes))
 		return w.define(scalar(bits), "bitcast %s to %s", pred, bits)
 	}
 	// LLVM would narrow all 32 lanes to bytes first, which takes twice as long.
-	mask, signs := word(0), w.asFloat(w.cast("sext", pred, i32))
-	for first := 0; first < simt.WarpSize; first += 8 {
+	mask, signs := constant(w.fullMask().kind, 0), w.asFloat(w.cast("sext", pred, i32))
+	for first := 0; first < w.plan.WarpSize; first += 8 {
 		part := w.intrinsic(w.signsIntrinsic, scalar(i32), w.permute(signs, 8, func(lane int) int { return first + lane }))
-		mask = w.binary("or", w.with("shl", part, uint64(first)), mask)
+		mask = w.binary("or", w.with("shl", w.resize(part, mask.kind.element), uint64(first)), mask)
 	}
 	return mask
 }
 
-// orTogether folds a vector of integers down to one register.
-func (w *function) orTogether(o operand) operand {
-	for o.kind.lanes*int(o.kind.bits()) > int(w.registerBits) {
-		low, high := w.halves(o)
-		o = w.binary("or", low, high)
+// eachRegister computes a vector from others of one type, a register of each at a time.
+func (w *function) eachRegister(vectors []operand, compute func(registers []operand) operand) operand {
+	k := vectors[0].kind
+	registers := make([][]operand, k.lanes*int(k.bits())/int(w.RegisterBits))
+	for _, vector := range vectors {
+		for i, register := range w.pieces(vector, k.lanes/len(registers)) {
+			registers[i] = append(registers[i], register)
+		}
 	}
-	return o
+	results := make([]operand, len(registers))
+	for i, args := range registers {
+		results[i] = compute(args)
+	}
+	return w.concatenate(results)
 }
 
-// foldRegisters does the same with an intrinsic.
-func (w *function) foldRegisters(name string, o operand) operand {
-	for o.kind.lanes*int(o.kind.bits()) > int(w.registerBits) {
+// foldRegisters combines the registers of a vector of integers into one.
+func (w *function) foldRegisters(op ir.Op, o operand) operand {
+	for o.kind.lanes*int(o.kind.bits()) > int(w.RegisterBits) {
 		low, high := w.halves(o)
-		o = w.lanewise(name, low, high)
+		o = w.integerOp(op, low, high, nil)
 	}
 	return o
 }
@@ -204,17 +216,20 @@ func (w *function) halves(o operand) (low, high operand) {
 	return w.permute(o, n, func(i int) int { return i }), w.permute(o, n, func(i int) int { return n + i })
 }
 
-// fromBits unpacks an i32 into a vector of i1.
-func (w *function) fromBits(mask operand) operand { return w.someLanes(mask, simt.WarpSize, 1) }
+// fromBits unpacks a mask into a vector of i1.
+func (w *function) fromBits(mask operand) operand { return w.someLanes(mask, w.plan.WarpSize, 1) }
 
 // someLanes does that for its first n bits, each some times over.
 func (w *function) someLanes(mask operand, n, times int) operand {
 	if w.MaskRegisters || mask.name == "-1" {
-		all := w.define(perLane(i1), "bitcast %s to %s", mask, perLane(i1))
+		all := w.define(w.perLane(i1), "bitcast %s to %s", mask, w.perLane(i1))
 		return w.permute(all, n*times, func(i int) int { return i / times })
 	}
+	if n > simt.WarpSize {
+		return w.concatenate([]operand{w.someLanes(mask, n/2, times), w.someLanes(w.with("lshr", mask, uint64(n/2)), n/2, times)})
+	}
 	k := kind{i32, n * times}
-	return w.test("slt", w.binary("shl", w.broadcast(k, mask), constants(k, func(i int) uint64 { return uint64(31 - i/times) })), 0)
+	return w.test("slt", w.binary("shl", w.broadcast(k, w.resize(mask, i32)), constants(k, func(i int) uint64 { return uint64(31 - i/times) })), 0)
 }
 
 func (w *function) broadcast(k kind, o operand) operand {

@@ -2,7 +2,6 @@ package llvm
 
 import (
 	"github.com/heddle-gpu/heddle/internal/ir"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 var (
@@ -61,18 +60,18 @@ func (w *function) laneAtATime(op ir.Op, a, b operand, bConst *uint64) operand {
 		h.repeat([]operand{word(0)}, func(state []operand) ([]operand, operand) {
 			place, y := h.atLane(params[0], i64, state[0]), b
 			if bConst == nil {
-				y = h.load(scalar(i64), h.offset(place, long(vectorSize)))
+				y = h.load(scalar(i64), h.offset(place, long(scratchSize)))
 			}
 			h.store(h.integerOp(op, h.load(scalar(i64), place), y, bConst), place)
 			next := h.with("add", state[0], 1)
-			return []operand{next}, h.test("ult", next, simt.WarpSize)
+			return []operand{next}, h.test("ult", next, uint64(w.plan.WarpSize))
 		})
 	})
-	return w.load(perLane(i64), w.data(0))
+	return w.load(w.perLane(i64), w.data(0))
 }
 
 func (w *function) mulHigh(extend string, a, b operand) operand {
-	if w.alike(&a, &b); a.kind == perLane(i32) {
+	if w.alike(&a, &b); a.kind == w.perLane(i32) {
 		return w.mulHighPairs(extend, a, b)
 	}
 	bits := a.kind.bits()

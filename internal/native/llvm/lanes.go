@@ -6,7 +6,6 @@ import (
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/vector"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // This file moves the lanes of an access that is allowed in all of them, active or not. CPUs' own gathers and scatters
@@ -23,7 +22,7 @@ const piece = 8
 
 // hasFewLanes tests that it is quicker to move the active lanes one by one than to move all.
 func (w *function) hasFewLanes(mask operand) operand {
-	return w.test("ule", w.lanewise("ctpop", mask), piece)
+	return w.test("ule", w.lanewise("ctpop", mask), uint64(w.plan.WarpSize/4))
 }
 
 // mover writes a helper for places whose indexes are in scratch memory.
@@ -55,7 +54,7 @@ func (m mover) all() {
 	// In shared memory, lanes that adjoin are mostly a step of a network, in which every piece does or none.
 	wholly := m.space == ir.Shared && m.mayAdjoin()
 	if wholly {
-		m.when(m.adjoins(simt.WarpSize, long(0)), unknown, func() {
+		m.when(m.adjoins(m.plan.WarpSize, long(0)), unknown, func() {
 			m.eachPiece(m.adjoining)
 			m.leaveHelper()
 		})
@@ -63,10 +62,10 @@ func (m mover) all() {
 	switch {
 	case m.mask.name == "-1":
 	case m.op != ir.Load:
-		m.when(m.test("ne", m.mask, math.MaxUint32), unknown, m.writeSome)
+		m.when(m.test("ne", m.mask, math.MaxUint64), unknown, m.writeSome)
 	case m.address.Irregular && m.space < ir.Shared && m.elements == 1:
 		m.when(m.hasFewLanes(m.mask), unknown, func() {
-			m.store(constant(perLane(m.register()), 0), m.data(0)) // what was there might make wild indexes
+			m.store(constant(m.perLane(m.register()), 0), m.data(0)) // what was there might make wild indexes
 			m.active()
 			m.leaveHelper()
 		})
@@ -93,7 +92,7 @@ func (m mover) prefetchToLock() {
 			return nil
 		})
 	case m.isRow(): // and the next warps are likely to go on from there
-		for offset := int64(0); offset < 3*simt.WarpSize*m.size; offset += vector.CacheLine {
+		for offset := int64(0); offset < 3*int64(m.plan.WarpSize)*m.size; offset += vector.CacheLine {
 			m.prefetchLine(m.offset(m.place(long(0)), long(offset)), toWrite)
 		}
 	}
@@ -109,7 +108,7 @@ func (w *function) eachPiece(body func(first operand)) {
 	w.repeat([]operand{long(0)}, func(state []operand) ([]operand, operand) {
 		body(state[0])
 		next := w.with("add", state[0], piece)
-		return []operand{next}, w.test("ult", next, simt.WarpSize)
+		return []operand{next}, w.test("ult", next, uint64(w.plan.WarpSize))
 	})
 }
 
@@ -129,7 +128,7 @@ func (m mover) adjoins(n int, first operand) operand {
 	own := m.indexes(n, first)
 	steps := constants(own.kind, func(i int) uint64 { return uint64(int64(i%piece) * m.width() / m.scale) })
 	expected := m.binary("add", m.permute(own, n, func(i int) int { return i / piece * piece }), steps)
-	return m.test("eq", m.toBits(m.isSet(m.orTogether(m.binary("xor", expected, own)))), 0)
+	return m.test("eq", m.toBits(m.isSet(m.foldRegisters(ir.Or, m.binary("xor", expected, own)))), 0)
 }
 
 // writeSome writes only the active lanes and leaves the helper, or else makes it harmless to write them all.
@@ -140,9 +139,9 @@ func (m mover) writeSome() {
 	}
 	m.when(few, unknown, func() { m.active(); m.leaveHelper() })
 	// Idle lanes repeat the last store, which is quicker than to mispredict the end of a loop.
-	last := m.with("xor", m.lanewise("ctlz", m.mask, constant(scalar(i1), 1)), simt.WarpSize-1)
+	last := m.lastLane(m.mask)
 	repeat := func(element string, p operand) {
-		m.store(m.choose(m.fromBits(m.mask), m.load(perLane(element), p), m.load(scalar(element), m.atLane(p, element, last))), p)
+		m.store(m.choose(m.fromBits(m.mask), m.load(m.perLane(element), p), m.load(scalar(element), m.atLane(p, element, last))), p)
 	}
 	repeat(m.index, m.ctx("Index").address)
 	repeat(m.register(), m.data(0))
@@ -156,8 +155,8 @@ func (s scattered) prefetchWalks(place func(lane int) operand) {
 	}
 	s.when(s.test("ult", s.with("and", s.toInteger(place(0)), vector.CacheLine-1), uint64(max(step, -step))), unknown, func() {
 		row := s.binary("sub", s.toInteger(place(1)), s.toInteger(place(0)))
-		ahead := s.choose(s.test("ule", row, shortRow), s.with("mul", row, simt.WarpSize), long(2*vector.CacheLine*(step>>63|1)))
-		for lane := range simt.WarpSize {
+		ahead := s.choose(s.test("ule", row, shortRow), s.with("mul", row, uint64(s.plan.WarpSize)), long(2*vector.CacheLine*(step>>63|1)))
+		for lane := range s.plan.WarpSize {
 			s.prefetchLine(s.offset(place(lane), ahead), toRead)
 		}
 	})
@@ -170,7 +169,7 @@ const shortRow = 1024
 func (s scattered) atOffsets() {
 	layout, hosts := s.address.Layout, s.starts[0]
 	place := func(lane int) operand { return s.offset(hosts[layout.Group[lane]], long(int64(layout.Offset[lane]))) }
-	for first := 0; first < simt.WarpSize; first += piece {
+	for first := 0; first < s.plan.WarpSize; first += piece {
 		s.apart(long(int64(first)), func(i int) operand { return place(first + i) })
 	}
 	s.prefetchWalks(place)
@@ -182,7 +181,7 @@ func (m mover) adjoining(first operand) {
 	case m.op == ir.Load:
 		m.deal(first, m.loadAs(m.qualifier(), kind{m.element(), piece * m.elements}, p))
 	case m.space == ir.Shared && m.mask.name != "-1":
-		m.blendInto(m.collect(first, m.elements), p, m.binary("lshr", m.mask, m.resize(first, i32)), m.elements)
+		m.blendInto(m.collect(first, m.elements), p, m.binary("lshr", m.mask, m.resize(first, m.mask.kind.element)), m.elements)
 	default:
 		m.storeAs(m.qualifier(), m.collect(first, m.elements), p)
 	}

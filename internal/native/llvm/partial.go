@@ -36,7 +36,7 @@ func (a *access) storeMasked(values, to, mask operand) {
 				})
 			})
 		}, func() {
-			h.repeat([]operand{word(0)}, func(state []operand) ([]operand, operand) {
+			h.repeat([]operand{constant(mask.kind, 0)}, func(state []operand) ([]operand, operand) {
 				rest := h.binary("lshr", mask, state[0])
 				value, place := move(kind{element, piece}, state[0])
 				h.ifElse(h.test("eq", h.with("and", rest, math.MaxUint8), math.MaxUint8), unknown,
@@ -55,4 +55,29 @@ func (w *function) blendInto(values, to, mask operand, elements int) {
 
 func (w *function) maskedStore(values, to, lanes operand) {
 	w.intrinsic("masked.store"+values.kind.suffix()+to.kind.suffix(), scalar("void"), values, to, word(1), lanes)
+}
+
+// mayOverhang reports whether an access is to a row of shared memory, whose idle lanes may be past the ends of that.
+func (a *access) mayOverhang() bool {
+	return a.MaskRegisters && a.space == ir.Shared && a.op != ir.Atomic && a.elements == 1 && a.mask.name != "-1" &&
+		a.address.Agreeing == nil && *a.address.Layout == a.plan.Row(uint64(a.size))
+}
+
+// overhanging does such an access if its active lanes are inside, and otherwise leaves it to a slower way.
+func (a *access) overhanging(slower func() []operand) []operand {
+	region := a.boundsOf(a.space, a.region())
+	start := a.with("add", a.use(a.address.Starts[0]), uint64(a.address.Offset))
+	at := func(lane operand) operand {
+		return a.binary("add", start, a.with("mul", a.resize(lane, i64), uint64(a.size)))
+	}
+	first, last := at(a.firstLane(a.mask)), at(a.lastLane(a.mask))
+	inside := a.binary("and", a.compare("icmp ult", first, region.size), a.holds(region, start, last, a.size, a.align))
+	return a.either(inside, likely, func() []operand {
+		p, k, active := a.offset(region.host, start), a.perLane(a.element()), a.fromBits(a.mask)
+		if a.op == ir.Store {
+			a.maskedStore(a.splat(a.resize(a.values[0], k.element)), p, active)
+			return nil
+		}
+		return []operand{a.resize(a.intrinsic("masked.load"+k.suffix()+p.kind.suffix(), k, p, word(1), active, constant(k, 0)), a.register())}
+	}, slower)
 }

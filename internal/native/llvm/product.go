@@ -26,7 +26,7 @@ func (p panel) same(other panel) bool {
 }
 
 func (g *generator) product(v *ssa.Value) {
-	t, k := ir.TilesOf(uint32(v.Aux)), perLane(integerOf(v.Args[0].Type))
+	t, k := ir.TilesOf(uint32(v.Aux)), g.perLane(integerOf(v.Args[0].Type))
 	// LLVM's time grows much faster than the length of a block, and it would join any two that no test parts.
 	g.jumpIf(g.isSet(g.get(g.ctx("Failed"))), failed)
 	a, b, addends := ir.SplitProduct(t, v.Args)
@@ -106,7 +106,7 @@ func tileAt(w *function, tiles operand, k kind, i int) operand {
 
 // fill unpacks a panel. A transposed tile has 8 factors for each word: of the even rows, and then of the odd ones.
 func (g *generator) fill(p panel, to operand) {
-	k, args := perLane(integerOf(p.words[0].Type)), []operand{to}
+	k, args := g.perLane(integerOf(p.words[0].Type)), []operand{to}
 	var words []*ssa.Value
 	var which []int
 	for _, v := range p.words {
@@ -151,7 +151,7 @@ type band struct {
 
 // multiply adds the product of two panels to the tiles at sums, a few bands at a time.
 func (w *function) multiply(t ir.Tiles, tile kind, a, b operand, sums []operand) {
-	size, k := int64(tile.bits()/8), kind{tile.element, max(int(w.registerBits/tile.bits()), ir.TileWords)}
+	size, k := int64(tile.bits()/8), kind{tile.element, max(int(w.RegisterBits/tile.bits()), ir.TileWords)}
 	if t.Term.IsFloat() {
 		k = k.of(floatOfBits(k.bits()))
 	}
@@ -185,7 +185,7 @@ func (w *function) multiply(t ir.Tiles, tile kind, a, b operand, sums []operand)
 // multiplyStep adds the terms of the step at a and b to the sums of some bands.
 func (w *function) multiplyStep(t ir.Tiles, bands []band, a, b operand, totals []operand) []operand {
 	k, oneStep := totals[0].kind, ir.Tiles{Steps: 1, Parts: t.Parts}
-	tile, row := perLane(k.element), kind{k.element, ir.TileWords}
+	tile, row := w.perLane(k.element), kind{k.element, ir.TileWords}
 	for part, word := range oneStep.Terms {
 		ys := make([]operand, 2*t.Columns)
 		for i := range ys {

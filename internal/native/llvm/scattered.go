@@ -27,7 +27,7 @@ func (s scattered) call(body func(scattered)) {
 	s.sites, s.uniform, s.starts = slices.Clone(s.sites), slices.Clone(s.uniform), slices.Clone(s.starts)
 	var places []*operand
 	for _, place := range []*operand{&s.region, &s.base, &s.mask} {
-		if place.name != "" && *place != word(math.MaxUint32) {
+		if place.name != "" && *place != s.fullMask() {
 			places = append(places, place)
 		}
 	}
@@ -61,7 +61,7 @@ func (s scattered) term(i int) operand {
 	if s.starts[i] != nil {
 		return s.splat(s.spread(value.Layout, s.starts[i]))
 	}
-	return s.load(perLane(integerOf(value.Type)), s.termScratch(i))
+	return s.load(s.perLane(integerOf(value.Type)), s.termScratch(i))
 }
 
 func (s scattered) addresses() operand {
@@ -109,7 +109,7 @@ func (s scattered) hopefully() {
 	s.ifElse(ok, likely, func() {
 		if s.space == ir.Local { // whose addresses are never scaled
 			address := s.binary("add", lanes.index, s.resize(s.binary("sub", s.toInteger(lanes.host), s.toInteger(region.host)), lanes.index.kind.element))
-			lanes = places{host: region.host, index: s.localOffset(address, laneNumbers(i32), region.size), scale: 1}
+			lanes = places{host: region.host, index: s.localOffset(address, s.laneNumbers(i32), region.size), scale: 1}
 		}
 		s.unchecked(lanes)
 	}, func() { s.call(scattered.laneByLane) })
@@ -121,10 +121,10 @@ func (s scattered) byAddress(region bounds) (places, operand) {
 	last := s.with("sub", region.size, uint64(s.width()))
 	// Of numbers under 2^63, one is greater just when their difference is negative. In an empty region, so is last.
 	signs := s.binary("or", index, s.binary("sub", last, index))
-	ok := s.test("sge", s.binary("or", s.reduceLanes(ir.Or, word(math.MaxUint32), signs), last), 0)
+	ok := s.test("sge", s.binary("or", s.reduceLanes(ir.Or, s.fullMask(), signs), last), 0)
 	low := s.binary("or", s.base, region.start)
 	if !s.address.Aligned {
-		low = s.binary("or", s.reduceLanes(ir.Or, word(math.MaxUint32), index), region.start)
+		low = s.binary("or", s.reduceLanes(ir.Or, s.fullMask(), index), region.start)
 	}
 	return places{region.host, index, 1}, s.binary("and", ok, s.isAligned(low, s.align))
 }
@@ -144,13 +144,13 @@ func (s scattered) byIndex(region bounds) (places, operand) {
 	skipped := s.with("mul", least, scale)
 
 	index := s.onlyIn(s.mask, s.binary("sub", s.term(0), s.resize(least, i32)), 0)
-	furthest := s.resize(s.reduceLanes(ir.MaxU, word(math.MaxUint32), index), i64)
+	furthest := s.resize(s.reduceLanes(ir.MaxU, s.fullMask(), index), i64)
 	ok := s.compare("icmp sle", s.binary("add", furthest, least), greatest)
 	ok = s.binary("and", ok, s.compare("icmp sle", least, greatest))
 	ok = s.binary("and", ok, s.test("ult", s.with("add", relative, abi.Reach), 2*abi.Reach))
 	low := s.base
 	if !s.address.Aligned {
-		low = s.binary("or", s.binary("add", low, skipped), s.resize(s.reduceLanes(ir.Or, word(math.MaxUint32), s.with("mul", index, scale)), i64))
+		low = s.binary("or", s.binary("add", low, skipped), s.resize(s.reduceLanes(ir.Or, s.fullMask(), s.with("mul", index, scale)), i64))
 	}
 	return places{s.offset(region.host, s.binary("add", relative, skipped)), index, int64(scale)}, s.binary("and", ok, s.isAligned(low, s.align))
 }

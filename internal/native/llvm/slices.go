@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // slicer writes what some outputs of a run need, for some of their lanes.
@@ -20,7 +19,7 @@ type slicer struct {
 func (g *generator) inSlices(run *ssa.Slices) {
 	lanes, groups := g.planSlices(run)
 	parts := map[*ssa.Value][]operand{}
-	for first := 0; first < simt.WarpSize; first += lanes {
+	for first := 0; first < g.plan.WarpSize; first += lanes {
 		for _, group := range groups {
 			g.do(`call void asm sideeffect "", "~{memory}"()`) // or LLVM would share loads between slices, through spills
 			g.forget(0)
@@ -102,7 +101,7 @@ func (s slicer) part(v *ssa.Value) operand {
 		load := v.Args[0]
 		if _, ok := s.done[load]; !ok {
 			s.done[load] = operand{}
-			s.access(load, allLanes()[s.first:][:s.lanes])
+			s.access(load, s.allLanes()[s.first:][:s.lanes])
 		}
 		s.done[v] = s.results[load][v.Aux]
 	default:

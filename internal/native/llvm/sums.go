@@ -7,7 +7,6 @@ import (
 
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 	"github.com/heddle-gpu/heddle/internal/native/vector"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // This file chooses which sums of a run, and how many of their lanes, are in registers together.
@@ -29,13 +28,13 @@ func neededFor(run *ssa.Slices, outputs ...*ssa.Value) valueSet {
 // planSlices returns the way that takes fewest instructions.
 func (g *generator) planSlices(run *ssa.Slices) (lanes int, groups [][]*ssa.Value) {
 	room := 24 // registers that factors leave free
-	if g.fewRegisters {
+	if g.hasFewRegisters() {
 		room = 8
 	}
-	perRegister, least := int(g.registerBits/run.Outputs[0].Type.Bits()), math.MaxInt
-	for registers := 1; registers*perRegister <= simt.WarpSize && registers <= room; registers *= 2 {
+	perRegister, least := int(g.RegisterBits/run.Outputs[0].Type.Bits()), math.MaxInt
+	for registers := 1; registers*perRegister <= g.plan.WarpSize && registers <= room; registers *= 2 {
 		tried, cost := groupSums(run, room/registers, registers)
-		if cost *= simt.WarpSize / (registers * perRegister); cost <= least {
+		if cost *= g.plan.WarpSize / (registers * perRegister); cost <= least {
 			lanes, groups, least = registers*perRegister, tried, cost
 		}
 	}

@@ -155,7 +155,7 @@ func (g *generator) resumptions() {
 func (g *generator) suspend(v *ssa.Value, while string) {
 	resume := g.resumes[v]
 	g.set(g.warpField("Resume"), word(uint64(resume)))
-	g.set(g.warpField("Lanes"), g.use(v.Mask))
+	g.set(g.warpField("Lanes"), g.resize(g.use(v.Mask), i64))
 	g.handOn(g.origins)
 	label := resumeLabel(resume)
 	g.begin(label + ".on")

@@ -1,17 +1,17 @@
 package llvm
 
-import "github.com/heddle-gpu/heddle/internal/ir"
+import (
+	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/native/vector"
+)
 
 // Target is a kind of CPU that code is generated for.
 type Target struct {
 	Name  string
 	Flags []string // for clang
-	// MaskRegisters says that the CPU keeps a predicate in a bit. Otherwise it takes a whole 32-bit lane.
-	MaskRegisters bool
+	vector.CPU
 
-	attributes   string
-	registerBits uint
-	fewRegisters bool
+	attributes string
 	// permuteIntrinsic, if any, picks lanes from a register of permuteLanes words by a vector of indexes.
 	permuteIntrinsic string
 	permuteLanes     int
@@ -19,6 +19,8 @@ type Target struct {
 	signsIntrinsic string
 	// toWordIntrinsics, if any, convert a register of floats to 32-bit integers, by type and rounding.
 	toWordIntrinsics map[ir.Type]map[ir.Rounding]string
+	// roundsEach says that an instruction on floats can name its own rounding, as those of AVX-512 do.
+	roundsEach bool
 	// beforeHost is an intrinsic that readies the vector registers for code that knows nothing of them.
 	beforeHost string
 	// helperCall is a calling convention under which a call costs its caller no spills.
@@ -27,6 +29,8 @@ type Target struct {
 	setRounding [4]string
 	clobbers    string
 }
+
+func (t Target) hasFewRegisters() bool { return t.Registers < 32 }
 
 // keepSelects stops LLVM from making branches of one lane's selects, such as a running minimum, which no CPU predicts.
 const keepSelects = "-x86-cmov-converter=false"
@@ -37,8 +41,8 @@ func AVX2() Target {
 	return Target{
 		Name: "avx2", Flags: []string{"--target=x86_64-linux-gnu", "-march=x86-64-v3", "-mllvm", keepSelects},
 		// LLVM's own vzeroupper would undo what a helper has preserved.
-		attributes:   `"target-features"="-vzeroupper,+prfchw,-fast-variable-crosslane-shuffle"`,
-		registerBits: 256, fewRegisters: true,
+		attributes:       `"target-features"="-vzeroupper,+prfchw,-fast-variable-crosslane-shuffle"`,
+		CPU:              vector.CPU{Registers: 16, RegisterBits: 256},
 		permuteIntrinsic: "x86.avx2.permd", permuteLanes: 8,
 		signsIntrinsic: "x86.avx.movmsk.ps.256",
 		toWordIntrinsics: map[ir.Type]map[ir.Rounding]string{
@@ -55,8 +59,12 @@ func AVX2() Target {
 func AVX512() Target {
 	t := AVX2()
 	t.Name, t.Flags, t.MaskRegisters = "avx512", []string{"--target=x86_64-linux-gnu", "-march=x86-64-v4", "-mllvm", keepSelects}, true
-	t.permuteIntrinsic, t.permuteLanes, t.registerBits = "x86.avx512.permvar.si.512", 16, 512
-	t.toWordIntrinsics, t.fewRegisters = nil, false
+	t.permuteIntrinsic, t.permuteLanes, t.RegisterBits = "x86.avx512.permvar.si.512", 16, 512
+	t.Registers, t.roundsEach = 32, true
+	t.toWordIntrinsics = map[ir.Type]map[ir.Rounding]string{
+		ir.B32: {ir.Nearest: "x86.avx512.mask.cvtps2dq.512", ir.TowardZero: "x86.avx512.mask.cvttps2dq.512"},
+		ir.B64: {ir.Nearest: "x86.avx512.mask.cvtpd2dq.512", ir.TowardZero: "x86.avx512.mask.cvttpd2dq.512"},
+	}
 	t.attributes += ` "min-legal-vector-width"="512" "prefer-vector-width"="512"`
 	return t
 }
@@ -67,6 +75,6 @@ func NEON() Target {
 	return Target{
 		Name: "neon", Flags: []string{"--target=aarch64-linux-gnu", "-march=armv8.1-a"},
 		setRounding: [4]string{fpcr("0"), fpcr("0xc00000"), fpcr("0x800000"), fpcr("0x400000")},
-		clobbers:    ",~{x9}", registerBits: 128,
+		clobbers:    ",~{x9}", CPU: vector.CPU{Registers: 32, RegisterBits: 128},
 	}
 }

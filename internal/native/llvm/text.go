@@ -8,7 +8,6 @@ import (
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // kind is an LLVM type: a scalar, or a vector of lanes.
@@ -27,7 +26,7 @@ const (
 
 func scalar(element string) kind { return kind{element: element} }
 
-func perLane(element string) kind { return kind{element, simt.WarpSize} }
+func (m *module) perLane(element string) kind { return kind{element, m.plan.WarpSize} }
 
 func integer(bits uint) string { return "i" + strconv.Itoa(int(bits)) }
 
@@ -98,6 +97,10 @@ func constant(k kind, bits uint64) operand {
 }
 
 func word(n uint64) operand { return constant(scalar(i32), n) }
+
+func (m *module) fullMask() operand {
+	return constant(scalar(integerOf(m.plan.MaskType())), ^uint64(0))
+}
 
 func long(n int64) operand { return constant(scalar(i64), uint64(n)) }
 

@@ -109,7 +109,7 @@ func (g *generator) transposeTile(v *ssa.Value) operand {
 	g.tileHelper([]any{v.Op, v.Aux}, g.withMask(v.Mask, from, to), func(h *function, params []operand) {
 		depth := ir.TileWords * 32 / int(v.Aux)
 		all := kind{integer(uint(v.Aux)), ir.TileRows * depth}
-		tile := h.define(all, "bitcast %s to %s", h.onlyIn(maskAt(params, 2), h.load(perLane(i32), h.inExchange(params[0])), 0), all)
+		tile := h.define(all, "bitcast %s to %s", h.onlyIn(maskAt(params, 2), h.load(g.perLane(i32), h.inExchange(params[0])), 0), all)
 		rows := h.pieces(tile, depth)
 		// Each perfect shuffle turns the number of an element by one bit, with an instruction for each row.
 		for range bits.TrailingZeros(uint(depth)) {
@@ -120,7 +120,7 @@ func (g *generator) transposeTile(v *ssa.Value) operand {
 		}
 		h.storeRows(rows, h.inExchange(params[1]))
 	})
-	return g.load(perLane(i32), g.inExchange(to))
+	return g.load(g.perLane(i32), g.inExchange(to))
 }
 
 // storeRows is volatile, or LLVM would store each row by itself, and loads of whole vectors would wait for them.
@@ -150,7 +150,7 @@ func (a *access) byRows() []operand {
 			r.helper(params, func(h *function, params []operand) { rowLoad{h, a.memoryOp, a.address}.laneByLane(params) })
 		})
 	})
-	return []operand{a.load(perLane(a.element()), a.inExchange(to))}
+	return []operand{a.load(a.perLane(a.element()), a.inExchange(to))}
 }
 
 // rowLoad writes the helpers of byRows. Their parameters are the region, the base, the site, each term, and the tile.
@@ -166,7 +166,7 @@ func (r rowLoad) starts(params []operand) operand {
 	k := kind{i64, len(rows.Offsets)}
 	sum := r.binary("add", r.broadcast(k, params[1]), constants(k, func(row int) uint64 { return uint64(rows.Offsets[row]) }))
 	for i, term := range r.address.Terms {
-		value := r.load(perLane(integerOf(term.Value.Type)), r.inExchange(params[3+i]))
+		value := r.load(r.perLane(integerOf(term.Value.Type)), r.inExchange(params[3+i]))
 		value = r.permute(value, k.lanes, func(row int) int { return rows.From[i][row] })
 		if term.Extend != ir.Invalid {
 			value = r.integerOp(term.Extend, value, value, nil)
@@ -207,8 +207,8 @@ func (r rowLoad) locate(params []operand) (hosts func() []operand, ok operand) {
 func (r rowLoad) laneByLane(params []operand) {
 	starts, n := r.starts(params), 3+len(r.address.Terms)
 	length := simt.WarpSize / starts.kind.lanes
-	inRow := constants(perLane(i64), func(lane int) uint64 { return uint64(int64(lane%length) * r.size) })
+	inRow := constants(r.perLane(i64), func(lane int) uint64 { return uint64(int64(lane%length) * r.size) })
 	r.store(r.binary("add", r.permute(starts, simt.WarpSize, func(lane int) int { return lane / length }), inRow), r.ctx("Address").address)
 	r.checkedLanes(r.memoryOp, params[0], params[2], maskAt(params, n+1), long(0))
-	r.store(r.load(perLane(r.element()), r.data(0)), r.inExchange(params[n]))
+	r.store(r.load(r.perLane(r.element()), r.data(0)), r.inExchange(params[n]))
 }

@@ -44,7 +44,7 @@ func (g *generator) shuffleLanes(v *ssa.Value) operand {
 	}
 	source := g.termScratch(0)
 	g.store(values, source)
-	lanes := scattered{function: g.function, memoryOp: memoryOp{op: ir.Load, size: 4, elements: 1}, address: &ssa.Address{}, mask: word(math.MaxUint32)}
+	lanes := scattered{function: g.function, memoryOp: memoryOp{op: ir.Load, size: 4, elements: 1}, address: &ssa.Address{}, mask: g.fullMask()}
 	lanes.unchecked(places{source, from, 4})
 	return g.load(values.kind, g.data(0))
 }
@@ -80,7 +80,7 @@ func (g *generator) acrossLanes(v *ssa.Value, first operand, fold func(sofar, va
 
 func (g *generator) match(v *ssa.Value) operand {
 	own, members := g.vector(v.Args[0]), g.use(v.Args[1])
-	equal := g.acrossLanes(v, constant(perLane(i32), 0), func(sofar, value, laneBit operand) operand {
+	equal := g.acrossLanes(v, constant(g.perLane(i32), 0), func(sofar, value, laneBit operand) operand {
 		return g.binary("or", sofar, g.binary("and", g.cast("sext", g.compare("icmp eq", own, value), i32), laneBit))
 	})
 	return g.binary("and", equal, members)
@@ -91,7 +91,7 @@ func (g *generator) reduce(v *ssa.Value) operand {
 	if members.kind.lanes == 0 {
 		return g.reduceLanes(op, g.binary("and", g.use(v.Mask), members), g.use(v.Args[0]))
 	}
-	return g.acrossLanes(v, constant(perLane(i32), identity(op, 32)), func(sofar, value, laneBit operand) operand {
+	return g.acrossLanes(v, constant(g.perLane(i32), identity(op, 32)), func(sofar, value, laneBit operand) operand {
 		return g.choose(g.isSet(g.binary("and", members, laneBit)), g.integerOp(op, sofar, value, nil), sofar)
 	})
 }

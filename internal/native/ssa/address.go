@@ -2,14 +2,15 @@ package ssa
 
 import (
 	"github.com/heddle-gpu/heddle/internal/ir"
-	"github.com/heddle-gpu/heddle/internal/simt"
+	"github.com/heddle-gpu/heddle/internal/native/abi"
 )
 
 // Layout relates the lanes of a value. Lanes of one group differ by known amounts from the first of them.
+// Where a warp has fewer lanes, the rest repeat them.
 type Layout struct {
 	Groups int
-	Group  [simt.WarpSize]uint8 // numbered in order of their first lanes
-	Offset simt.Lanes
+	Group  [abi.MaxLanes]uint8 // numbered in order of their first lanes
+	Offset abi.Lanes
 }
 
 // Leader returns the first lane of a group.
@@ -107,7 +108,7 @@ type Term struct {
 }
 
 // ConstantLanes returns the lanes of v if they are all known.
-func (v *Value) ConstantLanes() (lanes simt.Lanes, known bool) {
+func (v *Value) ConstantLanes() (lanes abi.Lanes, known bool) {
 	layout := &Layout{}
 	if v.Op == Spread && len(v.Args) == 1 {
 		layout, v = v.Layout, v.Args[0]

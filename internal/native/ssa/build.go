@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 type translator struct {
@@ -42,12 +41,17 @@ func Build(kernel *ir.Func, plan Plan) *Func {
 	for _, stretch := range plan.Serial {
 		t.serials[stretch.First].finish(t.live, blocks)
 	}
+	var parted []*Block
+	for _, stretch := range plan.Parted {
+		parted = append(parted, f.loopRound(blocks[stretch.First], blocks[stretch.Last]))
+	}
 	f.Link()
 	f.Promote()
 	f.Simplify()
 	f.foldParams()
 	f.narrowCounters()
 	f.Simplify()
+	f.formParties(parted)
 	if f.boundCounters() {
 		f.Simplify()
 	}
@@ -139,11 +143,8 @@ func (t *translator) result(of *Value, i int, typ ir.Type) *Value {
 func (f *Func) shapeSpecials() map[ir.SpecialKind]*Value {
 	b := NewBuilder(f)
 	word := func(n uint32) *Value { return f.Const(ir.B32, uint64(n)) }
-	lanes := &Layout{Groups: 1}
-	for lane := range lanes.Offset {
-		lanes.Offset[lane] = uint64(lane)
-	}
-	threadsOf := func(warp *Value) *Value { return b.Spread(lanes, b.Op(ir.Mul, warp, word(simt.WarpSize))) }
+	lanes, warpSize := new(f.Row(1)), uint32(f.WarpSize)
+	threadsOf := func(warp *Value) *Value { return b.Spread(lanes, b.Op(ir.Mul, warp, word(warpSize))) }
 
 	warp, size := b.Warp(), f.Shape
 	x, y, z := threadsOf(warp), word(0), word(0)
@@ -154,8 +155,8 @@ func (f *Func) shapeSpecials() map[ir.SpecialKind]*Value {
 	default:
 		pitch := max(size.X, uint32(f.Pitch))
 		x, y = b.Op(ir.RemU, x, word(pitch)), b.Op(ir.DivU, x, word(pitch))
-		if pitch%simt.WarpSize == 0 {
-			perRow := word(pitch / simt.WarpSize)
+		if pitch%warpSize == 0 {
+			perRow := word(pitch / warpSize)
 			x, y = threadsOf(b.Op(ir.RemU, warp, perRow)), b.Op(ir.DivU, warp, perRow)
 		}
 	}

@@ -42,8 +42,10 @@ func (b *Builder) Op(op ir.Op, args ...*Value) *Value {
 		t = ir.Pred
 	case ir.ZExt, ir.SExt:
 		t = ir.B64
-	case ir.Trunc, Bits:
+	case ir.Trunc, ir.Popcount:
 		t = ir.B32
+	case Bits:
+		t = b.MaskType()
 	case ir.Shl, ir.ShrU, ir.ShrS:
 		t = args[0].Type
 	}
@@ -78,10 +80,10 @@ func (b *Builder) Spread(layout *Layout, starts ...*Value) *Value {
 	for lane, group := range layout.Group {
 		lanesOf[group] |= 1 << lane
 	}
-	none := b.Const(ir.B32, 0)
+	none := b.NoLanes()
 	mask := none
 	for group, holds := range starts {
-		mask = b.Op(ir.Or, mask, b.Op(ir.Select, holds, b.Const(ir.B32, lanesOf[group]), none))
+		mask = b.Op(ir.Or, mask, b.Op(ir.Select, holds, b.Const(none.Type, lanesOf[group]), none))
 	}
 	return b.Op(Expand, mask)
 }

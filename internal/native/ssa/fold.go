@@ -72,7 +72,7 @@ func (b *Builder) foldBits(pred *Value) *Value {
 	case pred.Op == Expand:
 		return pred.Args[0]
 	case !pred.Varying:
-		return b.Op(ir.Select, pred, b.Const(ir.B32, ^uint64(0)), b.Const(ir.B32, 0))
+		return b.Op(ir.Select, pred, b.AllLanes(), b.NoLanes())
 	case negated(pred) != nil:
 		return b.Not(b.Op(Bits, negated(pred)))
 	case (pred.Op == ir.And || pred.Op == ir.Or) && (hasCheapBits(pred.Args[0]) || hasCheapBits(pred.Args[1])):

@@ -10,8 +10,10 @@ import (
 // Plan says how a kernel's threads and their memory are to be arranged.
 type Plan struct {
 	Shape simt.Dim3 // of its blocks
-	// Strip, if not zero, is how many blocks that are side by side may run as one, row by row. Each warp is then 32
-	// threads of one row, and ir.ThreadX counts on past the end of the first block.
+	// WarpSize is how many lanes a warp has: as many as on a GPU, or twice that if two of those run as one.
+	WarpSize int
+	// Strip, if not zero, is how many blocks that are side by side may run as one, row by row. Each warp then lies
+	// in one row, and ir.ThreadX counts on past the end of the first block.
 	Strip int
 	// Pitch, if not zero, is how many lanes each row of a block takes. Those past its width are idle.
 	Pitch int
@@ -19,6 +21,9 @@ type Plan struct {
 	Interleaved bool
 	// Serial lists, in order, the stretches that lanes run one after another.
 	Serial []Stretch
+	// Parted lists, in order, the stretches that lanes run in parties. Each starts with the branch that ends its first
+	// block, which compares a remainder with zero, and the lanes of a party have the same remainder.
+	Parted []Stretch
 	// States are the points that get a State before them.
 	States map[ir.Point]bool
 }
@@ -92,7 +97,27 @@ func (b *Block) Dominates(other *Block) bool { return b.enter <= other.enter && 
 
 // Warps returns the number of warps in a block, or the most in a strip.
 func (p Plan) Warps() int {
-	return (p.Lanes() + simt.WarpSize - 1) / simt.WarpSize
+	return (p.Lanes() + p.WarpSize - 1) / p.WarpSize
+}
+
+// IsPaired reports whether two of the GPU's warps run as one.
+func (p Plan) IsPaired() bool { return p.WarpSize > simt.WarpSize }
+
+// MaskType returns the type that has a bit for each lane.
+func (p Plan) MaskType() ir.Type {
+	if p.IsPaired() {
+		return ir.B64
+	}
+	return ir.B32
+}
+
+// Row returns the layout in which each lane is a step past the one before.
+func (p Plan) Row(step uint64) Layout {
+	layout := Layout{Groups: 1}
+	for lane := range layout.Offset {
+		layout.Offset[lane] = uint64(lane%p.WarpSize) * step
+	}
+	return layout
 }
 
 // Lanes returns how many lanes those warps use.
@@ -124,6 +149,12 @@ func (f *Func) NewPhi(b *Block, t ir.Type, varying bool) *Value {
 func (f *Func) Const(t ir.Type, bits uint64) *Value {
 	return f.leaf(constKey{Const, t, bits & t.Mask()})
 }
+
+// NoLanes returns the empty mask.
+func (f *Func) NoLanes() *Value { return f.Const(f.MaskType(), 0) }
+
+// AllLanes returns the full mask.
+func (f *Func) AllLanes() *Value { return f.Const(f.MaskType(), ^uint64(0)) }
 
 // Undef returns a value that nothing depends on.
 func (f *Func) Undef(t ir.Type) *Value { return f.leaf(constKey{Undef, t, 0}) }

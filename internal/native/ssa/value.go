@@ -23,7 +23,7 @@ const (
 	Result     // result number Aux of a Load, Service or Product
 	Param      // the kernel parameter at offset Aux, as wide as the type
 	Spread     // in each lane, the operand of its group plus its offset, by Layout
-	Expand     // a B32 as one predicate for each lane
+	Expand     // a mask as one predicate for each lane
 	Bits       // the reverse
 	LaneOf     // the lane numbered Aux
 	Across     // the lanes of a vector, active or not, combined by the ir.Op in Aux

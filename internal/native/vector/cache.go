@@ -14,8 +14,8 @@ const CacheLine = simt.CacheLine
 func isGlobal(v *ssa.Value) bool { return v.Address != nil && v.Instr.Mem.Space < ir.Shared }
 
 // isCoalesced reports whether v is a global access whose lanes are at different places that lie close together.
-func isCoalesced(v *ssa.Value) bool {
-	return isGlobal(v) && v.Address.Layout != nil && !v.Address.Layout.Uniform() && !crossesRows(v)
+func isCoalesced(f *ssa.Func, v *ssa.Value) bool {
+	return isGlobal(v) && v.Address.Layout != nil && !v.Address.Layout.Uniform() && !crossesRows(f, v)
 }
 
 // span returns the bytes that the first group of an access with a layout reaches across.
@@ -40,7 +40,7 @@ func addPrefetches(f *ssa.Func) {
 		old, steps, acrossBlocks := b.Values, newStepper(builder, loop), newStepper(builder, nil)
 		builder.Block, b.Values = b, nil
 		for _, v := range old {
-			if v.Op == ir.Load && isCoalesced(v) {
+			if v.Op == ir.Load && isCoalesced(f, v) {
 				v.Address.Ahead = ahead(v, steps, acrossBlocks)
 			}
 			b.Append(v)
@@ -69,15 +69,21 @@ func prefetchStreams(f *ssa.Func) {
 	served := map[*ssa.Value]bool{}
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
-			if a := v.Address; v.Op == ir.Load && b.Loop == nil && isCoalesced(v) && a.Layout.Groups == 1 && a.Agreeing == nil && !served[a.Starts[0]] {
-				a.Ahead, served[a.Starts[0]] = f.Const(ir.B64, streamAhead), true
+			if a := v.Address; v.Op == ir.Load && b.Loop == nil && isCoalesced(f, v) && a.Layout.Groups == 1 && a.Agreeing == nil && !served[a.Starts[0]] {
+				a.Ahead, served[a.Starts[0]] = f.Const(ir.B64, streamAhead(f)), true
 			}
 		}
 	}
 }
 
-// streamAhead is how far on. From eight lines up, a Zen 3's own prefetcher is upset, and streams take up to a third longer.
-const streamAhead = 6 * CacheLine
+// streamAhead returns how far on. From eight lines up, a Zen 3's own prefetcher is upset, and streams take up to a
+// third longer. The CPUs that run warps in pairs want more.
+func streamAhead(f *ssa.Func) uint64 {
+	if f.IsPaired() {
+		return 24 * CacheLine
+	}
+	return 6 * CacheLine
+}
 
 // markStreams finds the stores that fill cache lines of an array that the kernel does not load. Such a store may
 // reach other cores late, so a kernel that orders its accesses has none.
@@ -101,7 +107,7 @@ func markStreams(f *ssa.Func) {
 			if a := v.Address; v.Op == ir.Store && v.Instr.Mem.Space == ir.Global && !loaded[a.Origin] {
 				// An unrolled loop that leaps has several places open at once, which the cache gathers better.
 				leapsAround := b.Loop != nil && b.Loop.Suspends && stores[[2]any{a.Origin, b.Loop}] > 1
-				a.Streams = a.Layout != nil && a.Layout.Groups == 1 && span(v)%CacheLine == 0 && !leapsAround
+				a.Streams = a.Layout != nil && a.Layout.Groups <= f.WarpSize/simt.WarpSize && span(v)%CacheLine == 0 && !leapsAround
 			}
 		}
 	}

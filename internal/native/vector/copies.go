@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/native/abi"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // findCopies pairs each load of several words with the store that alone uses them, as when a kernel copies int4s.
@@ -49,8 +49,8 @@ func movesRuns(v *ssa.Value) bool {
 
 // RunLength returns the greatest power of two such that each run of so many lanes touches one stretch of memory.
 func RunLength(v *ssa.Value) int {
-	l, length := v.Address.Layout, simt.WarpSize
-	for lane := 1; lane < simt.WarpSize; lane++ {
+	l, length := v.Address.Layout, abi.MaxLanes
+	for lane := 1; lane < abi.MaxLanes; lane++ {
 		if l.Group[lane] != l.Group[lane-1] || int64(l.Offset[lane]-l.Offset[lane-1]) != Width(v) {
 			length = min(length, lane&-lane)
 		}

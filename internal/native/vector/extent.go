@@ -46,7 +46,7 @@ func bounding(a *ssa.Address) []*ssa.Value {
 // guardOf builds the test that an address is as planned.
 func guardOf(b *ssa.Builder, a *ssa.Address) *ssa.Value {
 	if a.Agreeing != nil {
-		return b.Op(ir.And, a.Guard, b.WithConst(ir.Eq, a.Agreeing, math.MaxUint32))
+		return b.Op(ir.And, a.Guard, b.WithConst(ir.Eq, a.Agreeing, math.MaxUint64))
 	}
 	return bounding(a)[0]
 }

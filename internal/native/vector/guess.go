@@ -58,11 +58,7 @@ func (s *scalariser) guessByteStride(a *ssa.Address, v *ssa.Value) {
 	if len(a.Terms) != 1 || a.Terms[0].Scale != 1 || Width(v) == 1 || s.loaded[v.Args[0]] || s.layoutOf(a.Terms[0].Value).Groups > 0 {
 		return
 	}
-	neighbours := shape{Layout: ssa.Layout{Groups: 1}}
-	for lane := range neighbours.Offset {
-		neighbours.Offset[lane] = uint64(lane) * uint64(Width(v))
-	}
-	s.guesses.shapes[a.Terms[0].Value.ID] = &neighbours
+	s.guesses.shapes[a.Terms[0].Value.ID] = &shape{Layout: s.Row(uint64(Width(v)))}
 }
 
 // view is a vector as scalars, either for certain or by a guess.
@@ -76,19 +72,31 @@ func (s *scalariser) viewOf(v *ssa.Value, a *ssa.Address) view {
 	if !s.of(v).varying() {
 		return view{s.of(v), s.starts[v]}
 	}
-	guessed := view{shape: &shape{Layout: s.guesses.of(v).Layout}}
-	for g := range guessed.Groups {
-		guessed.starts = append(guessed.starts, s.Like(&ssa.Value{Op: ssa.LaneOf, Type: v.Type, Aux: uint64(guessed.Leader(g))}, v))
+	layout := s.guesses.of(v).Layout
+	guessed, holds := s.usual(v, maxUsual)
+	var agreeing *ssa.Value
+	if holds != nil && guessed.Layout == layout {
+		agreeing = s.Op(ssa.Bits, holds)
+	} else {
+		guessed, agreeing = s.fromLeaders(v, layout)
 	}
-	if s.layouts[guessed.Layout] == nil {
-		s.layouts[guessed.Layout] = &guessed.Layout
-	}
-	agreeing := s.Op(ssa.Bits, s.Op(ir.Eq, v, s.Spread(s.layouts[guessed.Layout], guessed.starts...)))
 	if a.Agreeing != nil {
 		agreeing = s.Op(ir.And, a.Agreeing, agreeing)
 	}
 	a.Agreeing = agreeing
 	return guessed
+}
+
+// fromLeaders takes the first lane of each group out of a vector, and returns the lanes that follow from those.
+func (s *scalariser) fromLeaders(v *ssa.Value, layout ssa.Layout) (view, *ssa.Value) {
+	guessed := view{shape: &shape{Layout: layout}}
+	for g := range guessed.Groups {
+		guessed.starts = append(guessed.starts, s.Like(&ssa.Value{Op: ssa.LaneOf, Type: v.Type, Aux: uint64(guessed.Leader(g))}, v))
+	}
+	if s.layouts[layout] == nil {
+		s.layouts[layout] = &guessed.Layout
+	}
+	return guessed, s.Op(ssa.Bits, s.Op(ir.Eq, v, s.Spread(s.layouts[layout], guessed.starts...)))
 }
 
 // layoutOf returns the exact layout of v, or else a guess. It has no groups if there is neither.

@@ -38,8 +38,8 @@ func (s *scalariser) planIndex(v *ssa.Value, a *ssa.Address) *ssa.Indexed {
 
 // These bound what is worth its time to compile.
 const (
-	maxIndexed = 64 // such tests: a kernel with more keeps those in its loops
-	maxInLine  = 32 // accesses with code for each lane, which is nearly twice as quick as a helper
+	maxIndexed = 64   // such tests: a kernel with more keeps those in its loops
+	maxInLine  = 1024 // lanes of accesses with code for each, which is nearly twice as quick as a helper
 )
 
 // rationIndexed picks those accesses.
@@ -58,7 +58,7 @@ func rationIndexed(f *ssa.Func) {
 		switch a := v.Address; {
 		case tests > maxIndexed && !a.Bounded && v.Block.Loop == nil:
 			a.Indexed = nil
-		case inLine < maxInLine && a.Unless == nil &&
+		case inLine*f.WarpSize < maxInLine && a.Unless == nil &&
 			(v.Op == ir.Load && Elements(v) == 1 || v.Op == ir.Atomic && v.Instr.Mem.Space == ir.Shared && v.Type == ir.Void):
 			a.InLine = true
 			inLine++

@@ -5,14 +5,14 @@ import (
 
 	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
-// lineariser rebuilds a function to follow a schedule, with a scalar B32 of lanes in place of divergent control.
+// lineariser rebuilds a function to follow a schedule, with a scalar mask of lanes in place of divergent control.
 type lineariser struct {
 	*ssa.Builder
 	schedule *schedule
 	handover handover
+	cpu      CPU
 	old      []*ssa.Block
 	entries  []*ssa.Block // where each old block now starts, then the end of the warp
 	laid     []*ssa.Block
@@ -24,15 +24,15 @@ type lineariser struct {
 	copies   map[*ssa.Value]*ssa.Value
 }
 
-func linearise(f *ssa.Func, s *schedule, h handover) {
+func linearise(f *ssa.Func, s *schedule, h handover, cpu CPU) {
 	l := &lineariser{
-		Builder: ssa.NewBuilder(f), schedule: s, handover: h, old: f.Blocks,
+		Builder: ssa.NewBuilder(f), schedule: s, handover: h, cpu: cpu, old: f.Blocks,
 		lanes: make([]*ssa.Value, len(f.Blocks)), incoming: map[*ssa.Value]ssa.Variable{}, copies: map[*ssa.Value]*ssa.Value{},
 	}
 	l.Local = true
 	for _, b := range l.old {
 		l.entries = append(l.entries, &ssa.Block{})
-		l.arrived = append(l.arrived, f.NewVariable(f.Const(ir.B32, 0), false))
+		l.arrived = append(l.arrived, f.NewVariable(f.NoLanes(), false))
 		for _, phi := range b.Phis {
 			l.incoming[phi] = f.NewVariable(f.Undef(phi.Type), phi.Varying)
 		}
@@ -81,7 +81,7 @@ func (l *lineariser) enter(b *ssa.Block) {
 		l.lanes[i] = l.lanes[same.Index]
 	case l.lanes[i] == nil:
 		l.lanes[i] = l.Get(l.Block, l.arrived[i])
-		l.Set(l.Block, l.arrived[i], l.Const(ir.B32, 0))
+		l.Set(l.Block, l.arrived[i], l.NoLanes())
 	}
 	// Clearing each variable as it is read keeps it from living round an outer loop.
 	for _, phi := range b.Phis {
@@ -95,16 +95,16 @@ func (l *lineariser) enter(b *ssa.Block) {
 }
 
 func (l *lineariser) presentLanes() *ssa.Value {
-	all := l.Const(ir.B32, ^uint64(0))
-	if l.Strip > 0 && l.Shape.X%simt.WarpSize != 0 {
-		reach := l.WithConst(ir.Mul, l.WithConst(ir.Add, l.Warp(), 1), simt.WarpSize)
+	all, size := l.AllLanes(), uint64(l.WarpSize)
+	if l.Strip > 0 && uint64(l.Shape.X)%size != 0 {
+		reach := l.WithConst(ir.Mul, l.WithConst(ir.Add, l.Warp(), 1), size)
 		over := l.Op(ir.Sub, reach, l.Like(&ssa.Value{Op: ssa.Width, Type: ir.B32}))
-		return l.Op(ir.ShrU, all, l.WithConst(ir.And, l.WithConst(ir.MaxS, over, 0), simt.WarpSize-1))
+		return l.Op(ir.ShrU, all, l.WithConst(ir.And, l.WithConst(ir.MaxS, over, 0), size-1))
 	}
 	if l.Pitch > 0 {
 		all = l.paddedLanes()
 	}
-	inLast := l.Lanes() % simt.WarpSize
+	inLast := l.Lanes() % l.WarpSize
 	if inLast == 0 {
 		return all
 	}
@@ -201,7 +201,7 @@ func (l *lineariser) exit(b *ssa.Block) {
 		taken := l.takenLanes(b)
 		parts := []*ssa.Value{l.Op(ir.And, lanes, taken), l.Op(ir.And, lanes, l.Not(taken))}
 		for i, to := range b.Succs {
-			if b.Loop.Contains(to) || len(to.Phis) == 0 {
+			if b.Loop.Contains(to) || len(to.Phis) == 0 || l.cpu.MaskRegisters && vectorWords(to.Phis) <= maxUnguarded {
 				l.send(b, to, parts[i])
 				continue
 			}

@@ -18,7 +18,7 @@ func inPaddedRows(kernel *ir.Func, plan ssa.Plan) *analysis {
 	if width < simt.WarpSize {
 		plan.Pitch = 1 << bits.Len(uint(width-1))
 	}
-	if plan.Pitch == width || plan.Pitch*ssa.MaxGroups < simt.WarpSize || plan.Shape.Count() == uint64(width) ||
+	if plan.IsPaired() || plan.Pitch == width || plan.Pitch*ssa.MaxGroups < simt.WarpSize || plan.Shape.Count() == uint64(width) ||
 		plan.Warps() > simt.MaxWarps || kernel.LocalSize > 0 || kernel.Stack || anyInstr(kernel, knowsItsWarp) {
 		return nil
 	}

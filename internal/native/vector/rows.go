@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/native/abi"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
@@ -87,7 +88,7 @@ func stepInRow(v *ssa.Value, length, depth int) (step int64, ok bool) {
 }
 
 // smallLanes returns the lanes of v if they are known, and alike however they are extended.
-func smallLanes(v *ssa.Value) (lanes simt.Lanes, ok bool) {
+func smallLanes(v *ssa.Value) (lanes abi.Lanes, ok bool) {
 	lanes, ok = v.ConstantLanes()
 	return lanes, ok && slices.Max(lanes[:]) <= math.MaxInt32
 }
@@ -96,7 +97,7 @@ func smallLanes(v *ssa.Value) (lanes simt.Lanes, ok bool) {
 func planRows(v *ssa.Value, length int) {
 	old := v.Address
 	rows := &ssa.Rows{Offsets: make([]int64, simt.WarpSize/length)}
-	add := func(lanes simt.Lanes, scale uint64) {
+	add := func(lanes abi.Lanes, scale uint64) {
 		for row := range rows.Offsets {
 			rows.Offsets[row] += int64(lanes[row*length] * scale)
 		}

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
+	"github.com/heddle-gpu/heddle/internal/native/abi"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // shape is what is known of a value across the lanes of a warp: how lanes differ, and the low bits of each.
@@ -13,7 +13,7 @@ import (
 type shape struct {
 	ssa.Layout
 	known uint
-	low   simt.Lanes
+	low   abi.Lanes
 }
 
 func uniformShape() shape { return shape{Layout: ssa.Layout{Groups: 1}} }
@@ -38,7 +38,7 @@ func (s *shape) zeros() uint {
 func group(t ir.Type, alike func(a, b int) bool, value func(lane int) uint64) ssa.Layout {
 	var layout ssa.Layout
 	var leaders [ssa.MaxGroups]int
-	for lane := range simt.WarpSize {
+	for lane := range abi.MaxLanes {
 		g := 0
 		for g < layout.Groups && !alike(leaders[g], lane) {
 			g++
@@ -78,7 +78,7 @@ func withLow(t ir.Type, layout ssa.Layout, known uint, value func(lane int) uint
 		return shape{}
 	}
 	s := shape{Layout: layout, known: known}
-	for lane := 0; known > 0 && lane < simt.WarpSize; lane++ {
+	for lane := 0; known > 0 && lane < abi.MaxLanes; lane++ {
 		s.low[lane] = value(lane) & lowBits(known)
 	}
 	return s

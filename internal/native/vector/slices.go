@@ -68,6 +68,11 @@ func withPhis(run *ssa.Slices) []*ssa.Value {
 
 func isTerm(v *ssa.Value) bool { return v.Op == ir.FMA && v.Varying }
 
+// keepsTile reports whether a block is the header of a loop that adds to many sums.
+func keepsTile(b *ssa.Block) bool {
+	return b.IsHeader() && count(b.Phis, func(phi *ssa.Value) bool { return isTerm(phi.Args[1]) }) >= minSums
+}
+
 func count(values []*ssa.Value, matches func(*ssa.Value) bool) int {
 	return len(values) - len(slices.DeleteFunc(slices.Clone(values), matches))
 }

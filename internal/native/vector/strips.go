@@ -1,7 +1,6 @@
 package vector
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/heddle-gpu/heddle/internal/ir"
@@ -19,11 +18,11 @@ const longStrip = 4096
 func inStrips(kernel *ir.Func, plan ssa.Plan) *analysis {
 	width := int(plan.Shape.X)
 	isRow := plan.Shape.Count() == uint64(width)
-	if isRow && width%simt.WarpSize == 0 && !hasLoop(kernel) || !plan.Interleaved ||
+	if isRow && width%plan.WarpSize == 0 && !hasLoop(kernel) || !plan.Interleaved ||
 		anyInstr(kernel, knowsItsBlock) || exposes(kernel, ir.Shared) {
 		return nil
 	}
-	short := simt.WarpSize >> min(bits.TrailingZeros(uint(width)), 5) // the fewest blocks that fill their warps
+	short := plan.WarpSize / min(width&-width, plan.WarpSize) // the fewest blocks that fill their warps
 	plan.Strip = max(longStrip/width/short, 1) * short
 	f := ssa.Build(kernel, plan)
 	if contains(f.Blocks, isSensitiveToOrder) || !ignoresBlockEdges(f) {
@@ -35,16 +34,20 @@ func inStrips(kernel *ir.Func, plan ssa.Plan) *analysis {
 	if tiles && !isRow && len(facts.loops) > 0 {
 		return nil
 	}
+	plan.Parted = partedStretches(facts)
 	scalarise(f, facts)
 	switch leaps := len(leapingLoops(f)) > 0; {
 	case len(raggedStretches(facts)) > 0:
 		return nil
 	case leaps && isRow && kernel.LocalSize == 0 && !kernel.Stack: // a strip has the local memory of one warp
-		addTurns(f)
-		addPrefetches(f)
-	case tiles && (leaps || len(facts.loops) > 0) || isRow && width%simt.WarpSize == 0:
+		if len(plan.Parted) > 0 {
+			facts = scalarised(kernel, plan)
+		}
+		addTurns(facts.f)
+		addPrefetches(facts.f)
+	case tiles && (leaps || len(facts.loops) > 0) || isRow && width%plan.WarpSize == 0:
 		return nil
-	case leaps || contains(f.Blocks, crossesRows):
+	case leaps || contains(f.Blocks, func(v *ssa.Value) bool { return crossesRows(f, v) }):
 		f.Strip = short
 	default:
 		prefetchStreams(f)
@@ -112,9 +115,9 @@ func ignoresBlockEdges(f *ssa.Func) bool {
 }
 
 // crossesRows reports whether each lane of an access has a cache line to itself, which the next row is likely to want.
-func crossesRows(v *ssa.Value) bool {
+func crossesRows(f *ssa.Func, v *ssa.Value) bool {
 	if !isGlobal(v) || v.Address.Irregular {
 		return false
 	}
-	return v.Address.Layout == nil || span(v) >= simt.WarpSize*CacheLine/2
+	return v.Address.Layout == nil || span(v) >= int64(f.WarpSize)*CacheLine/2
 }

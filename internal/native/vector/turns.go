@@ -19,8 +19,7 @@ func addTurns(f *ssa.Func) {
 	}
 	loops := slices.DeleteFunc(leapingLoops(f), func(loop *ssa.Loop) bool {
 		// Putting a tile's sums aside at each turn would cost more than the leaps do.
-		sums := count(loop.Header.Phis, func(phi *ssa.Value) bool { return isTerm(phi.Args[1]) })
-		return sums >= minSums || contains(blocksOf(f, loop), isSensitiveToOrder)
+		return keepsTile(loop.Header) || contains(blocksOf(f, loop), isSensitiveToOrder)
 	})
 	if len(loops) == 0 {
 		return
@@ -69,20 +68,30 @@ func leapingLoops(f *ssa.Func) (loops []*ssa.Loop) {
 func leaps(f *ssa.Func, loop []*ssa.Block) bool {
 	covered := map[int]int64{} // bytes in one pass, by region
 	var accesses []*ssa.Value
+	operations, short := 0, int64(shortLeap)
 	for _, b := range loop {
+		operations += count(b.Values, func(v *ssa.Value) bool { return v.Varying && v.Op.Is(ir.ReadsFloat) })
 		for _, v := range b.Values {
-			if isCoalesced(v) {
+			if isCoalesced(f, v) {
 				accesses = append(accesses, v)
 				covered[v.Address.Region] += span(v) * int64(v.Address.Layout.Groups)
 			}
 		}
 	}
+	if operations >= busy*len(accesses) {
+		short = shortBusyLeap
+	}
 	steps := measuring(f, loop[0].Loop)
 	return slices.ContainsFunc(accesses, func(v *ssa.Value) bool {
 		step := steps.of(v.Address.Starts[0])
-		return step != nil && (step.Op != ssa.Const || max(int64(step.Aux), -int64(step.Aux)) > max(covered[v.Address.Region], shortLeap))
+		return step != nil && (step.Op != ssa.Const || max(int64(step.Aux), -int64(step.Aux)) > max(covered[v.Address.Region], short))
 	})
 }
 
-// shortLeap is the longest step, in bytes, that is better left to prefetching.
-const shortLeap = 256
+// These are the longest steps, in bytes, that are better left to prefetching. A loop is busy if it has so many
+// operations on floats for each access.
+const (
+	shortLeap     = 256
+	shortBusyLeap = 2048
+	busy          = 8
+)

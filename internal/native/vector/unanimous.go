@@ -30,8 +30,10 @@ func (s *scalariser) unanimous(pred *ssa.Value, wanted bool, depth int) *ssa.Val
 		}
 	case pred.Op >= ir.Eq && pred.Op <= ir.LeS:
 		for side, lanes := range pred.Args {
-			if bound := pred.Args[1-side]; s.of(bound).Uniform() && !s.of(lanes).varying() {
-				return s.comparesAlike(pred, side, wanted)
+			if bound := pred.Args[1-side]; s.of(bound).Uniform() {
+				if usual, holds := s.usual(lanes, depth-1); holds != nil {
+					return s.all(holds, s.comparesAlike(pred.Op, usual, s.lane(bound, 0), side, wanted))
+				}
 			}
 		}
 	}
@@ -45,30 +47,28 @@ func (s *scalariser) is(pred *ssa.Value, wanted bool) *ssa.Value {
 	return s.Not(pred)
 }
 
-// comparesAlike does the same for a comparison with a scalar, whose other side is given.
-func (s *scalariser) comparesAlike(pred *ssa.Value, side int, wanted bool) *ssa.Value {
-	lanes, bound, holds := pred.Args[side], s.lane(pred.Args[1-side], 0), s.Const(ir.Pred, 1)
-	shape := s.of(lanes)
-	for g := range shape.Groups {
-		least, greatest := shape.Extent(g, lanes.Type)
-		start := s.lane(lanes, shape.Leader(g))
+// comparesAlike does the same for a comparison of lanes, on one side, with a scalar.
+func (s *scalariser) comparesAlike(op ir.Op, lanes view, bound *ssa.Value, side int, wanted bool) *ssa.Value {
+	holds := s.Const(ir.Pred, 1)
+	for g, start := range lanes.starts {
+		least, greatest := lanes.Extent(g, bound.Type)
 		first, last := s.WithConst(ir.Add, start, uint64(least)), s.WithConst(ir.Add, start, uint64(greatest))
-		if pred.Op == ir.Eq || pred.Op == ir.Ne {
-			if pred.Op == ir.Eq == wanted {
+		if op == ir.Eq || op == ir.Ne {
+			if op == ir.Eq == wanted {
 				return nil
 			}
 			holds = s.Op(ir.And, holds, s.Not(s.WithConst(ir.LeU, s.Op(ir.Sub, bound, first), uint64(greatest-least))))
 			continue
 		}
-		if !shape.staysInLowBits(g, lanes.Type) {
-			ordered := map[ir.Op]ir.Op{ir.LtU: ir.LeU, ir.LeU: ir.LeU, ir.LtS: ir.LeS, ir.LeS: ir.LeS}[pred.Op]
+		if !lanes.staysInLowBits(g, bound.Type) {
+			ordered := map[ir.Op]ir.Op{ir.LtU: ir.LeU, ir.LeU: ir.LeU, ir.LtS: ir.LeS, ir.LeS: ir.LeS}[op]
 			holds = s.Op(ir.And, holds, s.Op(ordered, first, last))
 		}
 		args := [2]*ssa.Value{bound, bound}
 		if args[side] = first; side == 0 == wanted {
 			args[side] = last
 		}
-		holds = s.Op(ir.And, holds, s.is(s.Op(pred.Op, args[:]...), wanted))
+		holds = s.Op(ir.And, holds, s.is(s.Op(op, args[:]...), wanted))
 	}
 	return holds
 }
@@ -85,10 +85,10 @@ func (l *lineariser) takenLanes(b *ssa.Block) *ssa.Value {
 	if b.Unanimous == [2]*ssa.Value{} {
 		return l.Op(ssa.Bits, b.Cond)
 	}
-	home, taken, joined := l.Block, l.NewVariable(l.Const(ir.B32, 0), false), &ssa.Block{}
+	home, taken, joined := l.Block, l.NewVariable(l.NoLanes(), false), &ssa.Block{}
 	for _, i := range likelierFirst(b) {
 		if b.Unanimous[i] != nil {
-			l.Set(l.Block, taken, l.Const(ir.B32, uint64(i)-1))
+			l.Set(l.Block, taken, l.Const(l.MaskType(), uint64(i)-1))
 			l.branch(l.again(b.Unanimous[i], home, maxRecomputed), joined)
 		}
 	}

@@ -14,16 +14,18 @@ import (
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
+// CPU is what the vectoriser needs to know of its target.
+type CPU struct {
+	Registers, RegisterBits uint // for vectors
+	// MaskRegisters says that the CPU keeps a predicate in a bit. Otherwise it takes a whole 32-bit lane.
+	MaskRegisters bool
+}
+
 // Vectorise returns the linear form of a normalised kernel, for blocks of one shape.
-func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
-	plan := ssa.Plan{Shape: shape, Interleaved: !exposes(kernel, ir.Local)}
-	var exits handover
-	facts := inStrips(kernel, plan)
-	if facts == nil {
-		facts = inPaddedRows(kernel, plan)
-	}
-	if facts == nil {
-		facts, exits = inBlocks(kernel, plan)
+func Vectorise(kernel *ir.Func, shape simt.Dim3, cpu CPU) *ssa.Func {
+	facts, exits := arrange(kernel, shape, simt.WarpSize)
+	if paired := inPairs(facts, cpu); paired != nil {
+		facts = paired
 	}
 	f := facts.f
 	bringTogether(f)
@@ -32,7 +34,7 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	markWalks(f)
 	markStreams(f)
 	markRare(f)
-	linearise(f, newSchedule(facts.divergence), exits)
+	linearise(f, newSchedule(facts.divergence), exits, cpu)
 	findCopies(f)
 	findRows(f)
 	findAnchors(f)
@@ -40,32 +42,59 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3) *ssa.Func {
 	canonicaliseNaNs(f)
 	products := planProducts(f)
 	findShortcuts(f)
+	deferIndexes(f)
 	sinkIntoCold(f)
 	keepSumsInPlace(f, products, findSlices(f))
 	return f
 }
 
-// inBlocks scalarises a kernel whose warps are the GPU's.
+// arrange scalarises a kernel in the order of threads that suits it best.
+func arrange(kernel *ir.Func, shape simt.Dim3, warpSize int) (*analysis, handover) {
+	plan := ssa.Plan{Shape: shape, WarpSize: warpSize, Interleaved: !exposes(kernel, ir.Local)}
+	if facts := inStrips(kernel, plan); facts != nil {
+		return facts, handover{}
+	}
+	if facts := inPaddedRows(kernel, plan); facts != nil {
+		return facts, handover{}
+	}
+	return inBlocks(kernel, plan)
+}
+
+// inBlocks scalarises a kernel whose threads are in the GPU's order.
 func inBlocks(kernel *ir.Func, plan ssa.Plan) (*analysis, handover) {
 	facts := analyse(ssa.Build(kernel, plan))
 	exits := planHandover(newSchedule(facts.divergence))
-	if plan.States = exits.points(); len(plan.States) > 0 {
+	if plan.States = exits.points(); len(plan.States) > 0 && plan.IsPaired() {
+		return nil, exits // the interpreter has no such warps
+	} else if len(plan.States) > 0 {
 		// Keeping whole states alive is costly, so they are captured only once it is known where they are needed.
 		// The interpreter then takes local memory as it finds it.
 		plan.Interleaved = false
 		facts = analyse(ssa.Build(kernel, plan))
 	}
+	parted := partedStretches(facts)
 	scalarise(facts.f, facts)
 	if len(plan.States) == 0 {
-		if plan.Serial = raggedStretches(facts); len(plan.Serial) > 0 {
-			facts = analyse(ssa.Build(kernel, plan))
-			scalarise(facts.f, facts)
+		switch plan.Serial = raggedStretches(facts); {
+		case len(plan.Serial) > 0 && plan.IsPaired():
+			return nil, exits
+		case len(plan.Serial) > 0:
+			facts = scalarised(kernel, plan)
 			countElements(facts.f)
+		case len(parted) > 0:
+			plan.Parted = parted
+			facts = scalarised(kernel, plan)
 		}
 		addTurns(facts.f)
 	}
 	addPrefetches(facts.f)
 	return facts, exits
+}
+
+func scalarised(kernel *ir.Func, plan ssa.Plan) *analysis {
+	facts := analyse(ssa.Build(kernel, plan))
+	scalarise(facts.f, facts)
+	return facts
 }
 
 // exposes reports whether a kernel makes generic addresses of a space. That takes the address of the space's window,

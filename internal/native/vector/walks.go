@@ -11,7 +11,7 @@ import (
 
 // walkStep returns the few bytes by which every lane of an access moves in each pass of its loop, or 0 if it is no walk.
 func walkStep(f *ssa.Func, v *ssa.Value) int64 {
-	if v.Address.Layout != nil && !crossesRows(v) {
+	if v.Address.Layout != nil && !crossesRows(f, v) {
 		return 0
 	}
 	return smallStep(f, v)
