@@ -1,6 +1,10 @@
 package irgen
 
-import "github.com/heddle-gpu/heddle/internal/ir"
+import (
+	"math/rand/v2"
+
+	"github.com/heddle-gpu/heddle/internal/ir"
+)
 
 // These statements have the forms of programs that engines have quick ways for.
 
@@ -21,36 +25,46 @@ func (g *generator) edgeIndex() {
 	g.read(t, address, varying)
 }
 
-// unrolledStrides is a grid-stride loop as nvcc unrolls it: with the odd passes first.
+// unrolledStrides is a grid-stride loop as nvcc unrolls it, with the odd passes first. Now and then it only looks so.
 func (g *generator) unrolledStrides() {
 	t, stride := g.transfer(ir.Global, ir.Generic), max(g.total, 64)
-	unroll, count := pick(g.Rand, 2, 4), g.IntN(10*stride)
-	array, step, end, index := g.array(t, count+1), g.number(stride), g.number(count), g.Op(ir.Move, g.global)
-	variables := len(g.scope)
-	pass := func() {
-		g.update(t, g.at(array, index, t.bytes()))
+	unroll, count := pick(g.Rand, 4, 4, 8), g.IntN(10*stride)
+	array, step, end := g.array(t, count+2*unroll*stride), g.number(stride), g.number(count)
+	variables, seed, index := len(g.scope), g.Uint64(), g.Op(ir.Move, g.global)
+	fib := func(n int) int { // mostly n
+		if g.oneIn(8) {
+			return n - 1
+		}
+		return n
+	}
+	pass := func(address ir.Value, variant int) {
+		defer func(r *rand.Rand) { g.Rand, g.scope = r, g.scope[:variables] }(g.Rand)
+		g.Rand = rand.New(rand.NewPCG(seed, uint64(variant)))
+		g.update(t, address)
 		g.Move(index, g.Op(ir.Add, index, step))
 	}
 	g.If(g.Op(ir.LtS, index, end), func() {
 		more := g.Op(ir.DivU, g.Op(ir.Add, end, g.Op(ir.Xor, index, g.word(-1))), step)
-		odd := g.Op(ir.And, g.Op(ir.Add, more, g.word(1)), g.word(unroll-1))
+		odd := g.Op(ir.And, g.Op(ir.Add, more, g.word(fib(1))), g.word(unroll-1))
 		g.If(g.Op(ir.Ne, odd, g.word(0)), func() {
+			pointer := g.at(array, index, t.bytes())
 			g.Repeat(func() ir.Value {
-				pass()
+				pass(pointer, 1)
+				g.Move(pointer, g.Op(ir.Add, pointer, g.Op(ir.Mul, g.Op(ir.SExt, step), g.Const(ir.B64, uint64(t.bytes())))))
 				g.Move(odd, g.Op(ir.Sub, odd, g.word(1)))
 				return g.Op(ir.Ne, odd, g.word(0))
 			})
 		})
-		g.If(g.Op(ir.LeU, g.word(unroll-1), more), func() {
+		g.If(g.Op(ir.LeU, g.word(fib(unroll-1)), more), func() {
 			g.Repeat(func() ir.Value {
-				for range unroll {
-					pass()
+				for range fib(unroll) - 1 {
+					pass(g.at(array, index, t.bytes()), 1)
 				}
-				return g.Op(ir.LtS, index, end)
+				pass(g.at(array, index, t.bytes()), fib(1))
+				return g.Op(pick(g.Rand, ir.LtS, ir.LtU), index, end)
 			})
 		})
 	})
-	g.scope = g.scope[:variables]
 	g.observe(index)
 }
 

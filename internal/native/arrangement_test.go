@@ -25,7 +25,7 @@ func arrangements(f *ssa.Func) (names []string) {
 	})
 	for name, used := range map[string]bool{
 		"strips": f.Strip > 0, "padding": f.Pitch > 0, "serial": len(f.Serial) > 0, "turns": turns,
-		"pairs": f.IsPaired(), "parties": len(f.Parted) > 0,
+		"pairs": f.IsPaired(), "rolling": len(f.Rolled) > 0,
 		"interleaving": f.Interleaved && f.Kernel.LocalSize > 0,
 	} {
 		if used {

@@ -13,8 +13,8 @@ import (
 func (g *generator) floatToInteger(v *ssa.Value) operand {
 	x, known := v.Args[0], g.f.IntervalOf(v.Args[0])
 	round := ir.TowardZero
-	if unrounded := innerOperand(v); unrounded != nil {
-		x, round = unrounded, ir.Nearest
+	if innerOperand(v) != nil {
+		x, round = unprepared(x)
 	}
 	intrinsic := g.toWordIntrinsics[x.Type][round]
 	if v.Op == ir.FToU || v.Type != ir.B32 || !v.Varying || intrinsic == "" {
@@ -33,9 +33,23 @@ func (g *generator) floatToInteger(v *ssa.Value) operand {
 	}
 	// The CPU gives the least integer for all that is out of range. Looking for that costs less than to saturate.
 	return g.either(g.isSet(g.toBits(g.test("eq", g.foldRegisters(ir.MinS, words), 1<<31))), unlikely, func() []operand {
-		limit := g.floatConstant(floats.kind, math.MaxInt32)
-		return []operand{g.choose(g.compare("fcmp oge", floats, limit), word(math.MaxInt32), g.choose(g.isNaN(floats), word(0), words))}
+		mended := g.choose(g.compare("fcmp oge", floats, g.floatConstant(floats.kind, math.MaxInt32)), word(math.MaxInt32), words)
+		if known.MayBeNaN {
+			mended = g.choose(g.isNaN(floats), word(0), mended)
+		}
+		return []operand{mended}
 	}, func() []operand { return []operand{words} })[0]
+}
+
+// unprepared returns a float, if any, that a CPU's own conversion rounds as x is rounded, and raises to the least word.
+func unprepared(x *ssa.Value) (from *ssa.Value, round ir.Rounding) {
+	if x.Op == ir.FMax && x.Args[1].Op == ssa.Const && x.Args[1].Float() == math.MinInt32 {
+		x, from = x.Args[0], x.Args[0]
+	}
+	if x.Op == ir.FRound && x.Round == ir.Nearest {
+		return x.Args[0], ir.Nearest
+	}
+	return from, ir.TowardZero
 }
 
 // saturate converts x to an integer. It tests only for what the interval allows.

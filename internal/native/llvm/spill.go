@@ -16,8 +16,8 @@ func isLazy(v *ssa.Value) bool {
 func innerOperand(v *ssa.Value) (inner *ssa.Value) {
 	switch {
 	case !v.Varying || v.Type != ir.B32:
-	case v.Op == ir.FToS && v.Args[0].Op == ir.FRound && v.Args[0].Round == ir.Nearest:
-		inner = v.Args[0].Args[0]
+	case v.Op == ir.FToS:
+		inner, _ = unprepared(v.Args[0])
 	case v.Op == ir.Select:
 		_, inner = testedBit(v.Args[0])
 	}

@@ -2,14 +2,14 @@ package llvm
 
 import (
 	"github.com/heddle-gpu/heddle/internal/ir"
-	"github.com/heddle-gpu/heddle/internal/native/vector"
+	"github.com/heddle-gpu/heddle/internal/native/ssa"
 )
 
 // Target is a kind of CPU that code is generated for.
 type Target struct {
 	Name  string
 	Flags []string // for clang
-	vector.CPU
+	ssa.CPU
 
 	attributes string
 	// permuteIntrinsic, if any, picks lanes from a register of permuteLanes words by a vector of indexes.
@@ -42,7 +42,7 @@ func AVX2() Target {
 		Name: "avx2", Flags: []string{"--target=x86_64-linux-gnu", "-march=x86-64-v3", "-mllvm", keepSelects},
 		// LLVM's own vzeroupper would undo what a helper has preserved.
 		attributes:       `"target-features"="-vzeroupper,+prfchw,-fast-variable-crosslane-shuffle"`,
-		CPU:              vector.CPU{Registers: 16, RegisterBits: 256},
+		CPU:              ssa.CPU{Registers: 16, RegisterBits: 256},
 		permuteIntrinsic: "x86.avx2.permd", permuteLanes: 8,
 		signsIntrinsic: "x86.avx.movmsk.ps.256",
 		toWordIntrinsics: map[ir.Type]map[ir.Rounding]string{
@@ -75,6 +75,6 @@ func NEON() Target {
 	return Target{
 		Name: "neon", Flags: []string{"--target=aarch64-linux-gnu", "-march=armv8.1-a"},
 		setRounding: [4]string{fpcr("0"), fpcr("0xc00000"), fpcr("0x800000"), fpcr("0x400000")},
-		clobbers:    ",~{x9}", CPU: vector.CPU{Registers: 32, RegisterBits: 128},
+		clobbers:    ",~{x9}", CPU: ssa.CPU{Registers: 32, RegisterBits: 128},
 	}
 }

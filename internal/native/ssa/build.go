@@ -41,9 +41,8 @@ func Build(kernel *ir.Func, plan Plan) *Func {
 	for _, stretch := range plan.Serial {
 		t.serials[stretch.First].finish(t.live, blocks)
 	}
-	var parted []*Block
-	for _, stretch := range plan.Parted {
-		parted = append(parted, f.loopRound(blocks[stretch.First], blocks[stretch.Last]))
+	for _, first := range plan.Rolled {
+		t.addRolledCopy(blocks[first], blocks)
 	}
 	f.Link()
 	f.Promote()
@@ -51,7 +50,9 @@ func Build(kernel *ir.Func, plan Plan) *Func {
 	f.foldParams()
 	f.narrowCounters()
 	f.Simplify()
-	f.formParties(parted)
+	for _, first := range plan.Rolled {
+		f.finishRolledCopy(blocks[first])
+	}
 	if f.boundCounters() {
 		f.Simplify()
 	}

@@ -1,6 +1,7 @@
 package ssa
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 
@@ -18,6 +19,8 @@ func (b *Builder) fold(op ir.Op, t ir.Type, args []*Value) *Value {
 		return b.foldExpand(args[0])
 	case op == ir.UToF && args[0].Op == ir.ZExt:
 		return b.Like(&Value{Op: op, Type: t}, args[0].Args[0])
+	case op == ir.SToF && t == ir.B64 && args[0].Op == ir.FToS && args[0].Type == ir.B32:
+		return b.foldThereAndBack(args[0].Args[0])
 	case !op.IsInteger():
 		return nil
 	}
@@ -36,8 +39,8 @@ func (b *Builder) fold(op ir.Op, t ir.Type, args []*Value) *Value {
 	case x.Type == ir.Pred && (x.Op == Expand || y.Op == Expand) && hasCheapBits(x) && hasCheapBits(y):
 		return b.Op(Expand, b.Op(op, b.Op(Bits, x), b.Op(Bits, y)))
 	}
-	if narrow := b.foldWidened(op, x, y); narrow != nil {
-		return narrow
+	if simpler := cmp.Or(b.foldWidened(op, x, y), b.foldHalves(op, x, y), b.foldHalves(op, y, x)); simpler != nil {
+		return simpler
 	}
 	if settled := b.foldByBound(op, t, x, y); settled != nil || y.Op != Const {
 		return settled

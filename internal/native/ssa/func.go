@@ -7,8 +7,16 @@ import (
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
+// CPU is what the vectoriser needs to know of its target.
+type CPU struct {
+	Registers, RegisterBits uint // for vectors
+	// MaskRegisters says that the CPU keeps a predicate in a bit. Otherwise it takes a whole 32-bit lane.
+	MaskRegisters bool
+}
+
 // Plan says how a kernel's threads and their memory are to be arranged.
 type Plan struct {
+	CPU
 	Shape simt.Dim3 // of its blocks
 	// WarpSize is how many lanes a warp has: as many as on a GPU, or twice that if two of those run as one.
 	WarpSize int
@@ -21,9 +29,8 @@ type Plan struct {
 	Interleaved bool
 	// Serial lists, in order, the stretches that lanes run one after another.
 	Serial []Stretch
-	// Parted lists, in order, the stretches that lanes run in parties. Each starts with the branch that ends its first
-	// block, which compares a remainder with zero, and the lanes of a party have the same remainder.
-	Parted []Stretch
+	// Rolled lists the first blocks of the unrolled loops that are to run one pass at a time.
+	Rolled []int
 	// States are the points that get a State before them.
 	States map[ir.Point]bool
 }

@@ -95,7 +95,7 @@ func (a *analysis) phiShape(phi *ssa.Value) shape {
 }
 
 func (a *analysis) valueShape(v *ssa.Value) shape {
-	if v.Op == ssa.Pick || v.Op == ssa.LaneOf {
+	if v.Op == ssa.Pick {
 		return *a.uniform
 	}
 	if !v.Pure() {

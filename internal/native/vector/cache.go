@@ -77,9 +77,9 @@ func prefetchStreams(f *ssa.Func) {
 }
 
 // streamAhead returns how far on. From eight lines up, a Zen 3's own prefetcher is upset, and streams take up to a
-// third longer. The CPUs that run warps in pairs want more.
+// third longer. A Zen 5, which loads a line at a time, wants more.
 func streamAhead(f *ssa.Func) uint64 {
-	if f.IsPaired() {
+	if f.RegisterBits/8 == CacheLine {
 		return 24 * CacheLine
 	}
 	return 6 * CacheLine

@@ -56,7 +56,7 @@ func rationIndexed(f *ssa.Func) {
 	tests, inLine := count(all, func(v *ssa.Value) bool { return !v.Address.Bounded }), 0
 	for _, v := range all {
 		switch a := v.Address; {
-		case tests > maxIndexed && !a.Bounded && v.Block.Loop == nil:
+		case v.Block.Cold, tests > maxIndexed && !a.Bounded && v.Block.Loop == nil:
 			a.Indexed = nil
 		case inLine*f.WarpSize < maxInLine && a.Unless == nil &&
 			(v.Op == ir.Load && Elements(v) == 1 || v.Op == ir.Atomic && v.Instr.Mem.Space == ir.Shared && v.Type == ir.Void):

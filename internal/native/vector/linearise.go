@@ -12,7 +12,6 @@ type lineariser struct {
 	*ssa.Builder
 	schedule *schedule
 	handover handover
-	cpu      CPU
 	old      []*ssa.Block
 	entries  []*ssa.Block // where each old block now starts, then the end of the warp
 	laid     []*ssa.Block
@@ -24,9 +23,9 @@ type lineariser struct {
 	copies   map[*ssa.Value]*ssa.Value
 }
 
-func linearise(f *ssa.Func, s *schedule, h handover, cpu CPU) {
+func linearise(f *ssa.Func, s *schedule, h handover) {
 	l := &lineariser{
-		Builder: ssa.NewBuilder(f), schedule: s, handover: h, cpu: cpu, old: f.Blocks,
+		Builder: ssa.NewBuilder(f), schedule: s, handover: h, old: f.Blocks,
 		lanes: make([]*ssa.Value, len(f.Blocks)), incoming: map[*ssa.Value]ssa.Variable{}, copies: map[*ssa.Value]*ssa.Value{},
 	}
 	l.Local = true
@@ -201,7 +200,7 @@ func (l *lineariser) exit(b *ssa.Block) {
 		taken := l.takenLanes(b)
 		parts := []*ssa.Value{l.Op(ir.And, lanes, taken), l.Op(ir.And, lanes, l.Not(taken))}
 		for i, to := range b.Succs {
-			if b.Loop.Contains(to) || len(to.Phis) == 0 || l.cpu.MaskRegisters && vectorWords(to.Phis) <= maxUnguarded {
+			if b.Loop.Contains(to) || len(to.Phis) == 0 || l.MaskRegisters && vectorWords(to.Phis) <= maxUnguarded {
 				l.send(b, to, parts[i])
 				continue
 			}

@@ -16,9 +16,9 @@ import (
 const maxPaired = 2000
 
 // inPairs scalarises a kernel again with its warps in pairs, or returns nil if it cannot or should not.
-func inPairs(single *analysis, cpu CPU) *analysis {
+func inPairs(single *analysis) *analysis {
 	f, kernel := single.f, single.f.Kernel
-	if !cpu.MaskRegisters || anyInstr(kernel, knowsItsWarp) || contains(f.Blocks, isSensitiveToOrder) || f.Pitch > 0 || len(f.Serial)+len(f.States) > 0 {
+	if !f.MaskRegisters || anyInstr(kernel, knowsItsWarp) || contains(f.Blocks, isSensitiveToOrder) || f.Pitch > 0 || len(f.Serial)+len(f.States) > 0 {
 		return nil
 	}
 	// An odd warp would leave half a pair idle, and without local memory. Only strips can join it to another block's.
@@ -29,12 +29,20 @@ func inPairs(single *analysis, cpu CPU) *analysis {
 	if countIn(f, func(*ssa.Value) bool { return true }) > maxPaired || slices.ContainsFunc(f.Blocks, keepsTile) {
 		return nil
 	}
-	paired, _ := arrange(kernel, f.Shape, abi.MaxLanes)
+	// A warp's doubles are four registers already.
+	if countIn(f, isVectorOf(ir.B64)) > countIn(f, isVectorOf(ir.B32)) {
+		return nil
+	}
+	paired, _ := arrange(kernel, f.Shape, f.CPU, abi.MaxLanes)
 	isScattered := func(v *ssa.Value) bool { return v.Op.Is(ir.TouchMemory) && v.Address.Layout == nil }
 	if paired == nil || odd && paired.f.Strip == 0 || len(paired.loops) > len(single.loops) || countIn(paired.f, isScattered) > countIn(f, isScattered) {
 		return nil
 	}
 	return paired
+}
+
+func isVectorOf(t ir.Type) func(*ssa.Value) bool {
+	return func(v *ssa.Value) bool { return v.Varying && v.Type == t && v.Op.Is(ir.MakesFloat) }
 }
 
 func countIn(f *ssa.Func, matches func(*ssa.Value) bool) (n int) {

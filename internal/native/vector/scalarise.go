@@ -101,8 +101,6 @@ func (s *scalariser) computeLane(v *ssa.Value, lane int) *ssa.Value {
 		return s.copiesScalar[v.Args[0]]
 	case v.Op == ssa.Pick:
 		return s.Like(v, v.Args[0], s.lane(v.Args[1], lane))
-	case v.Op == ssa.LaneOf:
-		return s.Like(v, v.Args[0])
 	case v.Op == ssa.Phi:
 		phi := s.newPhi(v, func(arg *ssa.Value) *ssa.Value { return s.lane(arg, lane) })
 		phi.SetBound(s.UpperBound(v))

@@ -34,13 +34,13 @@ func inStrips(kernel *ir.Func, plan ssa.Plan) *analysis {
 	if tiles && !isRow && len(facts.loops) > 0 {
 		return nil
 	}
-	plan.Parted = partedStretches(facts)
+	plan.Rolled = loopsToRoll(facts)
 	scalarise(f, facts)
 	switch leaps := len(leapingLoops(f)) > 0; {
 	case len(raggedStretches(facts)) > 0:
 		return nil
 	case leaps && isRow && kernel.LocalSize == 0 && !kernel.Stack: // a strip has the local memory of one warp
-		if len(plan.Parted) > 0 {
+		if len(plan.Rolled) > 0 {
 			facts = scalarised(kernel, plan)
 		}
 		addTurns(facts.f)

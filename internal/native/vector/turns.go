@@ -54,7 +54,7 @@ func isSensitiveToOrder(v *ssa.Value) bool {
 // from one pass to the next.
 func leapingLoops(f *ssa.Func) (loops []*ssa.Loop) {
 	for _, b := range f.Blocks {
-		if !b.IsHeader() || b.Loop.Suspends {
+		if !b.IsHeader() || b.Loop.Suspends || b.Cold {
 			continue
 		}
 		blocks := blocksOf(f, b.Loop)

@@ -14,17 +14,10 @@ import (
 	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
-// CPU is what the vectoriser needs to know of its target.
-type CPU struct {
-	Registers, RegisterBits uint // for vectors
-	// MaskRegisters says that the CPU keeps a predicate in a bit. Otherwise it takes a whole 32-bit lane.
-	MaskRegisters bool
-}
-
 // Vectorise returns the linear form of a normalised kernel, for blocks of one shape.
-func Vectorise(kernel *ir.Func, shape simt.Dim3, cpu CPU) *ssa.Func {
-	facts, exits := arrange(kernel, shape, simt.WarpSize)
-	if paired := inPairs(facts, cpu); paired != nil {
+func Vectorise(kernel *ir.Func, shape simt.Dim3, cpu ssa.CPU) *ssa.Func {
+	facts, exits := arrange(kernel, shape, cpu, simt.WarpSize)
+	if paired := inPairs(facts); paired != nil {
 		facts = paired
 	}
 	f := facts.f
@@ -34,7 +27,7 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3, cpu CPU) *ssa.Func {
 	markWalks(f)
 	markStreams(f)
 	markRare(f)
-	linearise(f, newSchedule(facts.divergence), exits, cpu)
+	linearise(f, newSchedule(facts.divergence), exits)
 	findCopies(f)
 	findRows(f)
 	findAnchors(f)
@@ -49,8 +42,8 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3, cpu CPU) *ssa.Func {
 }
 
 // arrange scalarises a kernel in the order of threads that suits it best.
-func arrange(kernel *ir.Func, shape simt.Dim3, warpSize int) (*analysis, handover) {
-	plan := ssa.Plan{Shape: shape, WarpSize: warpSize, Interleaved: !exposes(kernel, ir.Local)}
+func arrange(kernel *ir.Func, shape simt.Dim3, cpu ssa.CPU, warpSize int) (*analysis, handover) {
+	plan := ssa.Plan{CPU: cpu, Shape: shape, WarpSize: warpSize, Interleaved: !exposes(kernel, ir.Local)}
 	if facts := inStrips(kernel, plan); facts != nil {
 		return facts, handover{}
 	}
@@ -72,7 +65,7 @@ func inBlocks(kernel *ir.Func, plan ssa.Plan) (*analysis, handover) {
 		plan.Interleaved = false
 		facts = analyse(ssa.Build(kernel, plan))
 	}
-	parted := partedStretches(facts)
+	rolled := loopsToRoll(facts)
 	scalarise(facts.f, facts)
 	if len(plan.States) == 0 {
 		switch plan.Serial = raggedStretches(facts); {
@@ -81,8 +74,8 @@ func inBlocks(kernel *ir.Func, plan ssa.Plan) (*analysis, handover) {
 		case len(plan.Serial) > 0:
 			facts = scalarised(kernel, plan)
 			countElements(facts.f)
-		case len(parted) > 0:
-			plan.Parted = parted
+		case len(rolled) > 0:
+			plan.Rolled = rolled
 			facts = scalarised(kernel, plan)
 		}
 		addTurns(facts.f)
