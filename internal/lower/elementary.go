@@ -46,7 +46,7 @@ func floatReciprocal(c *context) {
 		c.writeBits(0, form.t, c.roundedQuotient(form, c.numeric().Float(irType(form.t), 1), c.wideSource(form, 1, 0)))
 	case form.t == ptx.F32:
 		c.mapFloat(form, c.numeric().Reciprocal)
-	case !c.approximateDouble(form, c.numeric().Reciprocal):
+	case !c.approximateDouble(form, func(x ir.Value) ir.Value { return c.numeric().Flush(numeric.F64, c.numeric().Reciprocal(x)) }):
 		c.fail("expected .ftz")
 	}
 }

@@ -118,10 +118,10 @@ func (b Builder) QuickDivide(x, y ir.Value) ir.Value {
 }
 
 // OnUpperWord applies function to the upper 32 bits of the binary64 x, and rounds the result to its upper 32 bits.
-// It flushes subnormals.
+// It flushes a subnormal x.
 func (b Builder) OnUpperWord(x ir.Value, function func(ir.Value) ir.Value) ir.Value {
 	const upper = math.MaxUint32 << 32
-	result := b.Flush(F64, function(b.Flush(F64, b.withBits(ir.And, x, upper))))
+	result := function(b.Flush(F64, b.withBits(ir.And, x, upper)))
 	rounded := b.withBits(ir.And, b.withBits(ir.Add, result, 1<<31), upper)
 	return b.Op(ir.Select, b.IsNaN(result), b.Const(ir.B64, ir.NaN32<<32), rounded)
 }

@@ -46,7 +46,7 @@ const (
 	InOrder    // waits while an earlier warp is behind because of a Turn
 )
 
-// Seldom is the Aux of a Canonical that is worth a branch, since it is not in the midst of arithmetic.
+// Seldom is the Aux of a Canonical that looks for a NaN first, so that what follows need not wait for it.
 const Seldom = 1
 
 // Value is an operation and its result.

@@ -59,9 +59,11 @@ func canonicaliseNaNs(f *ssa.Func) {
 		}
 	}
 
+	tested := 0
 	f.Rewrite(func(b *ssa.Builder, user *ssa.Value, operand **ssa.Value) {
 		switch {
-		case sees(user) && stateOf(*operand) == anyNaN && user.Op == ir.Store && (*operand).Varying:
+		case sees(user) && stateOf(*operand) == anyNaN && (*operand).Varying && (user.Op == ir.Store || tested < maxTestedNaNs):
+			tested++
 			*operand = b.Like(&ssa.Value{Op: ssa.Canonical, Type: (*operand).Type, Aux: ssa.Seldom}, *operand)
 		case sees(user) && stateOf(*operand) == anyNaN:
 			*operand = b.Op(ssa.Canonical, *operand)
@@ -70,6 +72,9 @@ func canonicaliseNaNs(f *ssa.Func) {
 		}
 	})
 }
+
+// maxTestedNaNs bounds the branches in the midst of arithmetic, which take long to compile.
+const maxTestedNaNs = 64
 
 // onlyKeepsPayload reports whether v is the magnitude of a number but the very bits of a NaN, as abs.f64 is.
 func onlyKeepsPayload(v *ssa.Value) bool {
