@@ -6,20 +6,31 @@ import (
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 )
 
-// sinkIntoCold moves to each rare block the scalars that nothing else needs. One lane's code is bound by how many
-// instructions it has, and the quick copy of a loop has many that only its original wants.
+// sinkIntoCold moves to each rare stretch the values that nothing else needs, such as the halves of a double that a
+// maths function takes apart for huge arguments, or what a loop's quick copy computes for its original.
 func sinkIntoCold(f *ssa.Func) {
-	if len(f.Serial) == 0 {
+	if !slices.ContainsFunc(f.Blocks, func(b *ssa.Block) bool { return b.Cold }) {
 		return
 	}
 	f.RemoveDead()
-	several := &ssa.Block{}
-	usedIn := map[*ssa.Value]*ssa.Block{}
-	use := func(v *ssa.Value, b *ssa.Block) {
-		if other := usedIn[v]; other != nil && other != b {
-			b = several
+	rare := make([]*ssa.Block, len(f.Blocks)) // the last cold block on every way to each
+	for i, b := range f.Blocks {
+		if b.Cold {
+			rare[i] = b
+		} else if b.Idom != nil {
+			rare[i] = rare[b.Idom.Index]
 		}
-		usedIn[v] = b
+	}
+	aboveUses := map[*ssa.Value]*ssa.Block{}
+	use := func(v *ssa.Value, b *ssa.Block) {
+		above, used := aboveUses[v]
+		if !used {
+			above = rare[b.Index]
+		}
+		for above != nil && !above.Dominates(b) {
+			above = rare[above.Idom.Index]
+		}
+		aboveUses[v] = above
 	}
 	for _, b := range f.Blocks {
 		use(b.Cond, b)
@@ -29,7 +40,7 @@ func sinkIntoCold(f *ssa.Func) {
 	}
 	for _, b := range slices.Backward(f.Blocks) {
 		for _, v := range slices.Backward(b.Values) {
-			if to := usedIn[v]; to != nil && to != b && to.Cold && v.Pure() && !v.Varying && v.Op != ssa.Pick {
+			if to := aboveUses[v]; to != nil && !to.Dominates(b) && v.Pure() && v.Op != ssa.Pick {
 				v.Block, to.Values = to, slices.Insert(to.Values, 0, v)
 			}
 			for place := range v.Operands() {
