@@ -136,6 +136,9 @@ func deferIndexes(f *ssa.Func) {
 				v.Lazy, deferred = true, v.Args
 			}
 			for _, operand := range deferred {
+				if operand.Block != nil && operand.Block.Loop != b.Loop {
+					continue // it would be computed again in every pass that fails
+				}
 				uses[operand], distance[operand] = uses[operand]-1, max(distance[operand], distance[v]+1)
 			}
 		}
