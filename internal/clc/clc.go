@@ -144,7 +144,9 @@ func (c *Compiler) generate(module string) (string, error) {
 	ptx, _, err := c.run(prepareModule(module), append(targetFlags(),
 		"-x", "ir", "-ffp-contract=on", "-fno-vectorize", "-fno-slp-vectorize", "-fno-verbose-asm", "-w",
 		// These unroll about as nvcc does: fully, or by 4, where LLVM would by 2.
-		"-mllvm", "-unroll-threshold=1200", "-mllvm", "-unroll-partial-threshold=150", "-mllvm", "-unroll-max-count=4"))
+		"-mllvm", "-unroll-threshold=1200", "-mllvm", "-unroll-partial-threshold=150", "-mllvm", "-unroll-max-count=4",
+		// Joining the accesses of two branches, as of a tile's left and right edges, would scatter their lanes.
+		"-mllvm", "-simplifycfg-sink-common=false"))
 	if err != nil {
 		return "", err
 	}

@@ -195,6 +195,9 @@ func (a *access) byLayout(also *operand, fast func(starts []operand) []operand) 
 			return a.throughHelper(hopeful)
 		}
 	}
+	if lanewise := slow; a.address.InRuns && !a.address.Copied && len(a.findLoadChunks()) == 1 {
+		slow = func() []operand { return a.inRuns(fast, lanewise) }
+	}
 	if a.mayOverhang() {
 		wholly := slow
 		slow = func() []operand { return a.overhanging(wholly) }

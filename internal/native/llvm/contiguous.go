@@ -231,7 +231,7 @@ const maxSpread = 2
 
 // findStoreSpans returns the stretches that a store's lanes lie close together in, each lane at a place of its own.
 func (a *access) findStoreSpans() []chunk {
-	if a.op != ir.Store || a.elements > 1 || a.volatile || !a.MaskRegisters {
+	if a.op != ir.Store || a.elements > 1 || a.volatile || !a.MaskRegisters && a.space != ir.Shared {
 		return nil
 	}
 	spans, total, apart := a.findChunks(a.byAddress(), func(step int64) bool { return step <= a.size*maxSpread*piece }), int64(0), true
@@ -248,15 +248,24 @@ func (a *access) findStoreSpans() []chunk {
 
 // storeSpans shuffles the values and the mask into the order of memory.
 func (a *access) storeSpans(starts []operand, spans []chunk) []operand {
-	values, active := a.splat(a.resize(a.values[0], a.element())), a.fromBits(a.mask)
+	values := a.splat(a.resize(a.values[0], a.element()))
 	for _, c := range spans {
-		n := 1 << bits.Len64(uint64((c.last-c.first)/a.size))
+		n, to := int((c.last-c.first)/a.size)+1, a.offset(starts[c.group], long(c.first))
+		if a.MaskRegisters {
+			n = 1 << bits.Len(uint(n-1))
+		}
 		laneAt := slices.Repeat([]int{a.plan.WarpSize}, n)
 		for _, lane := range c.lanes {
 			laneAt[(a.offsetOf(lane)-c.first)/a.size] = lane
 		}
 		at := func(i int) int { return laneAt[i] }
-		a.maskedStore(a.permute(values, n, at), a.offset(starts[c.group], long(c.first)), a.shuffle(active, constant(active.kind, 0), n, at))
+		if a.MaskRegisters {
+			active := a.fromBits(a.mask)
+			a.maskedStore(a.permute(values, n, at), to, a.shuffle(active, constant(active.kind, 0), n, at))
+			continue
+		}
+		laneBits := constants(kind{i32, n}, func(i int) uint64 { return 1 << at(i) })
+		a.blendInto(a.permute(values, n, at), to, a.isSet(a.binary("and", a.broadcast(laneBits.kind, a.mask), laneBits)))
 	}
 	return nil
 }

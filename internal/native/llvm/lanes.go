@@ -181,7 +181,7 @@ func (m mover) adjoining(first operand) {
 	case m.op == ir.Load:
 		m.deal(first, m.loadAs(m.qualifier(), kind{m.element(), piece * m.elements}, p))
 	case m.space == ir.Shared && m.mask.name != "-1":
-		m.blendInto(m.collect(first, m.elements), p, m.binary("lshr", m.mask, m.resize(first, m.mask.kind.element)), m.elements)
+		m.blendInto(m.collect(first, m.elements), p, m.someLanes(m.binary("lshr", m.mask, m.resize(first, m.mask.kind.element)), piece, m.elements))
 	default:
 		m.storeAs(m.qualifier(), m.collect(first, m.elements), p)
 	}

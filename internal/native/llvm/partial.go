@@ -11,7 +11,7 @@ func (a *access) storeMasked(values, to, mask operand) {
 	n := values.kind.lanes
 	switch {
 	case a.space >= ir.Shared:
-		a.blendInto(values, to, mask, a.elements)
+		a.blendInto(values, to, a.someLanes(mask, n/a.elements, a.elements))
 		return
 	case a.MaskRegisters:
 		a.maskedStore(values, to, a.someLanes(mask, n, 1))
@@ -48,8 +48,7 @@ func (a *access) storeMasked(values, to, mask operand) {
 }
 
 // blendInto is for memory that no other CPU thread can see. On some CPUs it is much quicker than a masked store.
-func (w *function) blendInto(values, to, mask operand, elements int) {
-	lanes := w.someLanes(mask, values.kind.lanes/elements, elements)
+func (w *function) blendInto(values, to, lanes operand) {
 	w.store(w.define(values.kind, "select %s, %s, %s", lanes, values, w.load(values.kind, to)), to)
 }
 

@@ -63,6 +63,7 @@ type Address struct {
 	Aligned      bool     // its terms add only multiples of its alignment
 	Bounded      bool     // whatever its terms are, each lane is inside static shared memory
 	InLine       bool     // it is Indexed, and takes each lane's index straight from a register
+	InRuns       bool     // if its guess fails, it loads each run of lanes that has the layout
 	Alone        bool     // one lane at a time does it
 	InSerialLoop bool     // one lane at a time runs a loop round it
 	Irregular    bool     // it depends on what lanes have loaded, so they are seldom neighbours

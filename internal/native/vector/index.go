@@ -40,18 +40,12 @@ func (s *scalariser) planIndex(v *ssa.Value, a *ssa.Address) *ssa.Indexed {
 const (
 	maxIndexed = 64   // such tests: a kernel with more keeps those in its loops
 	maxInLine  = 1024 // lanes of accesses with code for each, which is nearly twice as quick as a helper
+	maxInRuns  = 16   // loads with a loop over their runs
 )
 
 // rationIndexed picks those accesses.
 func rationIndexed(f *ssa.Func) {
-	var all []*ssa.Value
-	for _, b := range f.Blocks {
-		for _, v := range b.Values {
-			if v.Address != nil && v.Address.Indexed != nil {
-				all = append(all, v)
-			}
-		}
-	}
+	all := valuesIn(f, func(v *ssa.Value) bool { return v.Address != nil && v.Address.Indexed != nil })
 	slices.SortStableFunc(all, innermostFirst)
 	tests, inLine := count(all, func(v *ssa.Value) bool { return !v.Address.Bounded }), 0
 	for _, v := range all {
@@ -63,6 +57,19 @@ func rationIndexed(f *ssa.Func) {
 			a.InLine = true
 			inLine++
 		}
+	}
+}
+
+// rationRuns picks the loads that try a guess again for each run of lanes.
+func rationRuns(f *ssa.Func) {
+	all := valuesIn(f, func(v *ssa.Value) bool {
+		a := v.Address
+		return v.Op == ir.Load && v.Varying && !v.Block.Cold && a.Agreeing != nil && a.Layout.Groups == 1 && v.Instr.Mem.Space <= ir.Shared &&
+			v.Instr.Mem.Order == ir.Weak && len(a.Terms) == 1 && a.Terms[0].Value.Type == ir.B32 && a.Terms[0].Scale-1 < MaxScale && !a.Irregular
+	})
+	slices.SortStableFunc(all, innermostFirst)
+	for _, v := range all[:min(len(all), maxInRuns)] {
+		v.Address.InRuns = true
 	}
 }
 

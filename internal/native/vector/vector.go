@@ -24,6 +24,7 @@ func Vectorise(kernel *ir.Func, shape simt.Dim3, cpu ssa.CPU) *ssa.Func {
 	bringTogether(f)
 	mergeAccesses(f)
 	rationIndexed(f)
+	rationRuns(f)
 	markWalks(f)
 	markStreams(f)
 	markRare(f)
@@ -106,6 +107,18 @@ func contains(blocks []*ssa.Block, matches func(*ssa.Value) bool) bool {
 		}
 	}
 	return false
+}
+
+// valuesIn returns those that match, in order.
+func valuesIn(f *ssa.Func, matches func(*ssa.Value) bool) (found []*ssa.Value) {
+	for _, b := range f.Blocks {
+		for _, v := range b.Values {
+			if matches(v) {
+				found = append(found, v)
+			}
+		}
+	}
+	return found
 }
 
 func innermostFirst(a, b *ssa.Value) int {
