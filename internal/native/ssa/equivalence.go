@@ -7,38 +7,44 @@ import (
 	"github.com/heddle-gpu/heddle/internal/ir"
 )
 
-// compare proves that a round of an unrolled loop does what so many more odd passes would, or else returns nil.
-func (u *Unrolled) compare() *symbols {
-	s := &symbols{Unrolled: u, names: map[string]rune{}, moving: map[rune]bool{oddPasses: true, rounds: true}}
-	s.round = s.after(u.whole.loop, unknown(rounds), s.afterOddPasses())
-	s.passes = s.after(u.odd.loop, unknown(oddPasses).plus(ir.B64, unknown(rounds), u.factor), nil)
+// proveUnrolled does the work of FindUnrolled. The proof holds only for the lanes that pass guard.
+func (f *Func) proveUnrolled(test *Block) *symbols {
+	u := f.matchUnrolled(test)
+	if u == nil {
+		return nil
+	}
+	s := &symbols{Unrolled: u, names: map[string]rune{}, moving: map[rune]bool{oddPasses: true, rounds: true}, counters: map[*Value]bool{}}
+	if !s.roundsAlike() || !s.endsAlike() || !s.countsOddPasses() || !s.countsRounds() || s.isExhausted() {
+		return nil
+	}
+	return s
+}
+
+// roundsAlike reports whether a round does what so many more odd passes would. It goes by induction: the phis that carry
+// on from those of the odd passes are taken to equal them before the round, and must again after it.
+func (s *symbols) roundsAlike() bool {
+	s.round = s.after(s.whole.loop, unknown(rounds), s.afterOddPasses())
+	s.passes = s.after(s.odd.loop, unknown(oddPasses).plus(ir.B64, unknown(rounds), s.factor), nil)
 	carried := map[*Value]*Value{}
-	for _, phi := range u.whole.loop.Phis {
-		if from := u.carrier(phi.Args[0]); from != nil && s.round.forms[phi] == nil {
+	for _, phi := range s.whole.loop.Phis {
+		if from := s.carrier(phi.Args[0]); from != nil && s.round.forms[phi] == nil {
 			s.round.forms[phi], carried[phi] = s.passes.formOf(from), from
 		}
 	}
 	var effects []string
-	for range u.factor {
-		effects = s.passes.run(u.odd.loop, effects)
+	for range s.factor {
+		effects = s.passes.run(s.odd.loop, effects)
 		next := pass{s, map[*Value]polynomial{}}
-		for _, phi := range u.odd.loop.Phis {
+		for _, phi := range s.odd.loop.Phis {
 			next.forms[phi] = s.passes.formOf(phi.Args[1])
 		}
 		s.passes = next
 	}
-	same := slices.Equal(effects, s.round.run(u.whole.loop, nil))
-	for _, phi := range u.whole.loop.Phis {
+	same := slices.Equal(effects, s.round.run(s.whole.loop, nil))
+	for _, phi := range s.whole.loop.Phis {
 		same = same && (carried[phi] == nil || maps.Equal(s.round.formOf(phi.Args[1]), s.passes.forms[carried[phi]]))
 	}
-	for _, phi := range u.whole.meet.Phis { // so that the extensions which these rely on are guarded
-		_, looped := u.whole.ways(phi)
-		s.round.formOf(looped)
-	}
-	if !same || !s.countsOddPasses() || !s.countsRounds() || s.isExhausted() {
-		return nil
-	}
-	return s
+	return same
 }
 
 // after returns a pass in which a loop's counters have been through so many.
@@ -49,7 +55,7 @@ func (s *symbols) after(loop *Block, passes polynomial, given map[*Value]polynom
 	for _, phi := range loop.Phis {
 		step := trial.formOf(phi.Args[1]).plus(phi.Type, trial.formOf(phi), ^uint64(0))
 		if phi.Type != ir.Pred && !s.moves(step) {
-			p.forms[phi] = trial.formOf(phi.Args[0]).plus(phi.Type, step.times(phi.Type, passes), 1)
+			p.forms[phi], s.counters[phi] = trial.formOf(phi.Args[0]).plus(phi.Type, step.times(phi.Type, passes), 1), true
 		}
 	}
 	return p

@@ -36,53 +36,28 @@ func (t *translator) addRolledCopy(first *Block, blocks []*Block) {
 func (f *Func) finishRolledCopy(first *Block) {
 	loop := first.Succs[0].Succs[0]
 	first.Cond, loop.Cond = f.Const(ir.Pred, 0), f.Const(ir.Pred, 0)
-	u := f.matchUnrolled(first.Succs[1])
-	if u == nil {
-		return
-	}
-	s := u.compare()
+	s := f.proveUnrolled(first.Succs[1])
 	if s == nil {
 		return
 	}
-	for _, b := range u.Blocks() {
-		b.Cold = true
-	}
-	b := &starter{Builder: NewBuilder(f), Unrolled: u, done: map[*Value]*Value{}}
+	b := &starter{Builder: NewBuilder(f), symbols: s, done: map[*Value]*Value{}}
 	b.Block, b.Local = first, true
-	step, most := b.Const(ir.B32, u.step), b.Const(ir.B32, maxGain/s.growth)
-	holds := b.Const(ir.Pred, 1)
-	if u.stride != nil {
-		holds = b.WithConst(ir.LtU, b.WithConst(ir.Sub, u.stride, 1), maxStride)
-		step, most = b.Op(ir.Mul, step, u.stride), b.Op(ir.DivU, most, u.stride)
+	step := b.Const(ir.B32, s.step)
+	if s.stride != nil {
+		step = b.Op(ir.Mul, step, s.stride)
 	}
-	passes, limit := u.remainder.Args[0], b.atStart(u.limit)
-	start := b.Op(ir.Sub, b.atStart(u.Counter), b.WithConst(ir.Mul, step, u.factor))
-	hasRounds, onward := holdsOnWay(u.odd.meet)
-	needs := []*Value{
-		b.Op(ir.LtU, b.WithConst(ir.Sub, passes, 1), most),
-		b.Op(ir.LtU, b.Op(ir.Sub, b.Op(ir.Add, start, b.Op(ir.Mul, passes, step)), limit), step),
-		b.Op(ir.Xor, b.atStart(hasRounds), b.WithConst(ir.LtU, passes, u.factor)),
-	}
-	if !onward {
-		needs[2] = b.Not(needs[2])
-	}
-	for _, v := range append(s.extensions, u.asCompared(start)) {
-		if index := b.atStart(v.Args[0]); v.Op == ir.SExt {
-			needs = append(needs, b.WithConst(ir.LtU, b.WithConst(ir.Add, index, maxStart), 2*maxStart))
-		} else {
-			needs = append(needs, b.WithConst(ir.LtU, index, maxStart))
-		}
-	}
-	for _, need := range needs {
-		holds = b.Op(ir.And, holds, need)
-	}
+	start, limit := b.Op(ir.Sub, b.atStart(s.Counter), b.WithConst(ir.Mul, step, s.factor)), b.atStart(s.limit)
+	holds := b.guard(start, step, limit)
 	if b.failed {
 		return
+	}
+	for _, original := range s.Blocks() {
+		original.Cold = true
 	}
 	counter := f.NewPhi(loop, ir.B32, false)
 	b.Block = loop
 	counter.Args = []*Value{start, b.Op(ir.Add, counter, step)}
-	first.Cond, loop.Cond = holds, b.Op(u.less, counter.Args[1], limit)
+	first.Cond, loop.Cond = holds, b.Op(s.less, counter.Args[1], limit)
 }
 
 // No index wraps that starts nearer to zero than maxStart, and gains no more than maxGain.
@@ -95,24 +70,51 @@ const (
 // starter computes the values of an unrolled loop as they would be before any pass.
 type starter struct {
 	*Builder
-	*Unrolled
+	*symbols
 	done   map[*Value]*Value
 	failed bool
 }
 
+// guard tests what the proof took for granted: that a counter from start would make as many passes as the two loops do
+// between them, and that no index wraps in those.
+func (s *starter) guard(start, step, limit *Value) *Value {
+	holds := s.Const(ir.Pred, 1)
+	need := func(pred *Value) { holds = s.Op(ir.And, holds, pred) }
+	passes, most := s.remainder.Args[0], s.Const(ir.B32, maxGain/s.growth)
+	if s.stride != nil {
+		need(s.WithConst(ir.LtU, s.WithConst(ir.Sub, s.stride, 1), maxStride))
+		most = s.Op(ir.DivU, most, s.stride)
+	}
+	need(s.Op(ir.LtU, s.WithConst(ir.Sub, passes, 1), most))
+	need(s.Op(ir.LtU, s.Op(ir.Sub, s.Op(ir.Add, start, s.Op(ir.Mul, passes, step)), limit), step))
+	test, onward := holdsOnWay(s.odd.meet)
+	hasRounds := s.atStart(test)
+	if !onward {
+		hasRounds = s.Not(hasRounds)
+	}
+	need(s.Op(ir.Xor, hasRounds, s.WithConst(ir.LtU, passes, s.factor)))
+	for _, v := range append(s.extensions, s.asCompared(start)) {
+		if index := s.atStart(v.Args[0]); v.Op == ir.SExt {
+			need(s.WithConst(ir.LtU, s.WithConst(ir.Add, index, maxStart), 2*maxStart))
+		} else {
+			need(s.WithConst(ir.LtU, index, maxStart))
+		}
+	}
+	return holds
+}
+
+// atStart fails unless v is made of counters and what is fixed, since the start of any other bounds nothing.
 func (s *starter) atStart(v *Value) *Value {
 	switch {
-	case v == s.remainder:
-		return s.Const(ir.B32, 0)
-	case !s.has(v.Block):
+	case !s.has(v.Block) && v != s.remainder:
 		return v
 	case s.done[v] != nil:
 	case v.Op == Phi && v.Block == s.odd.meet:
 		skipped, _ := s.odd.ways(v)
 		s.done[v] = s.atStart(skipped)
-	case v.Op == Phi:
+	case v.Op == Phi && (s.counters[v] || len(v.Args) == 1):
 		s.done[v] = s.atStart(v.Args[0])
-	case v.Pure():
+	case v.Pure() && v != s.remainder:
 		args := make([]*Value, len(v.Args))
 		for i, arg := range v.Args {
 			args[i] = s.atStart(arg)

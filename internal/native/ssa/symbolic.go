@@ -30,9 +30,10 @@ const (
 // symbols is what has been learnt of one loop.
 type symbols struct {
 	*Unrolled
-	names  map[string]rune
-	moving map[rune]bool // it may differ from pass to pass
-	visits int
+	names    map[string]rune
+	moving   map[rune]bool   // it may differ from pass to pass
+	counters map[*Value]bool // the phis that gain the same in each pass
+	visits   int
 	// The forms hold only if these extensions do not wrap. None grows by more than growth strides in a pass.
 	extensions []*Value
 	growth     uint64

@@ -85,14 +85,10 @@ func (u *Unrolled) findStride() *Value {
 // FindUnrolled returns the unrolled loop that starts with a block's branch, if the loop of its odd passes could do them
 // all and nothing after it could tell. Otherwise it returns nil.
 func (f *Func) FindUnrolled(test *Block) *Unrolled {
-	u := f.matchUnrolled(test)
-	if u == nil {
-		return nil
+	if s := f.proveUnrolled(test); s != nil {
+		return s.Unrolled
 	}
-	if s := u.compare(); s == nil || !s.endsAlike() {
-		return nil
-	}
-	return u
+	return nil
 }
 
 func (f *Func) matchUnrolled(test *Block) *Unrolled {
