@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/heddle-gpu/heddle/internal/enginetest"
+	"github.com/heddle-gpu/heddle/internal/ir"
 	"github.com/heddle-gpu/heddle/internal/native/ssa"
 	"github.com/heddle-gpu/heddle/internal/native/vector"
 	"github.com/heddle-gpu/heddle/internal/simt"
@@ -195,5 +196,50 @@ func TestARowMeetsLoadsThatSeeOneOffsetInTwoWays(t *testing.T) {
 		%out = symbol.0; %out = add %out, %up; store.global.4 %out, %y, offset=4096; exit`
 	if fault := sameEnd(t, text, 1, row(32), origin+31*4+108, origin, 4); fault != nil {
 		t.Error(fault)
+	}
+}
+
+func TestAWarpThatCrossesRowsLoadsEachRunFromItsOwn(t *testing.T) {
+	const start = `func "k" params=32; b0:; %array = load.param.8 0; %width = load.param.4 8; %shift = load.param.4 16; %lanes = load.param.4 24
+		%tx = special.threadx; %row = divu %tx, %width; %column = remu %tx, %width; %i = mul %row, 71; %column = mul %column, STEP
+		%i = add %i, %column; %i = add %i, %shift; %wide = EXTEND %i; %offset = mul %wide, SIZE:b64; %p = add %array, %offset
+		%own = zext %tx; %own = mul %own, 8:b64; %out = symbol.0; %out = add %out, %own
+		%lane = and %tx, 31; %bit = shru %lanes, %lane; %bit = and %bit, 1; %on = ne %bit, 0; branch %on, go, end; go:; `
+	for _, form := range [][4]string{
+		{"sext", "1", "4", "%v = load.global.4 %p; store.global.4 %out, %v"},
+		{"zext", "2", "1", "%v = load.global.1 %p, offset=3; store.global.4 %out, %v"},
+		{"sext", "-1", "8", "%v, %w = load.global.4 %p; store.global.4 %out, %w, %v"},
+	} {
+		t.Run(form[3], func(t *testing.T) {
+			t.Parallel()
+			text := strings.NewReplacer("EXTEND", form[0], "STEP", form[1], "SIZE", form[2]).Replace(start) + form[3] + "; jump end; end:; exit"
+			if !hasAccess(t, text, func(a *ssa.Address) bool { return a.InRuns }) {
+				t.Fatal("it is not loaded in runs")
+			}
+			engines := newPair(t, text, row(128))
+			for _, width := range []uint64{3, 13, 28, 54, 200} {
+				for _, shift := range []int64{0, 300, -100, -1100, pairBytes/4 - 1024, pairBytes - 4300, 1<<31 - 64} {
+					for _, lanes := range []uint64{1<<32 - 1, 0x00fffff0, 0x80000010} {
+						_ = engines.sameEnd(1, origin+4096, width, uint64(shift), lanes) // some fault, in both engines
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestLanesThatATestKeepsAwayMayHaveAnyIndex(t *testing.T) {
+	const text = `func "k" params=8; b0:; %limit = load.param.4 0; %tx = special.threadx; %p = zext %tx; %p = mul %p, 4:b64; %array = symbol.0
+		%p = add %array, %p; %i = load.global.4 %p; %i = shrs %i, 20; %gap = lts %i, 0; branch %gap, end, next
+		next:; %near = lts %i, %limit; branch %near, go, end
+		go:; %wide = sext %i; %offset = mul %wide, 4:b64; %q = add %array, %offset; %v = load.global.4 %q, offset=256; store.global.4 %p, %v; jump end; end:; exit`
+	if !hasAccess(t, text, func(a *ssa.Address) bool { return a.Indexed != nil && a.Indexed.Index.Op == ir.Select }) {
+		t.Fatal("idle lanes keep their indexes")
+	}
+	engines := newPair(t, text, row(64))
+	for _, limit := range []uint64{0, 100, 1500} {
+		if fault := engines.sameEnd(1, limit); fault != nil {
+			t.Error(fault)
+		}
 	}
 }

@@ -36,7 +36,11 @@ func (a *access) interleaved([]operand) []operand {
 		shift = a.with("shl", a.with("and", a.resize(address, i32), 3), 3)
 	}
 	if a.op == ir.Load {
-		return []operand{a.with("and", a.binary("lshr", a.load(a.perLane(i32), p), shift), bits)}
+		k := a.perLane(i32)
+		if !a.v.Varying {
+			k, p = scalar(i32), a.atLane(p, i32, a.firstLane(a.mask))
+		}
+		return []operand{a.with("and", a.binary("lshr", a.load(k, p), shift), bits)}
 	}
 	words := a.splat(a.values[0])
 	if a.size < 4 {

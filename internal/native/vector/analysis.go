@@ -10,6 +10,7 @@ import (
 // analysis finds the shape of every value and which branches diverge. Each depends on the other.
 type analysis struct {
 	*divergence
+	locals
 	shapes           []*shape // by value; nil until first reached
 	changedAt        []int
 	visitedAt        []int
@@ -24,7 +25,7 @@ func newAnalysis(f *ssa.Func) *analysis {
 	n, uniform := f.ValueCount(), uniformShape()
 	return &analysis{
 		divergence: newDivergence(f), shapes: make([]*shape, n), changedAt: make([]int, n), visitedAt: make([]int, n),
-		uniform: &uniform, unknown: &shape{},
+		uniform: &uniform, unknown: &shape{}, locals: locals{len(f.Blocks), len(f.Blocks)},
 	}
 }
 
@@ -40,6 +41,7 @@ func (a *analysis) solve() *analysis {
 					a.record(v, a.valueShape(v))
 				}
 			}
+			a.followLocalStores(b)
 			if b.Cond != nil && !a.hopeful && !a.diverges[b.Index] && !a.of(b.Cond).Uniform() {
 				a.diverge(b)
 				a.clock++
@@ -58,7 +60,7 @@ func (a *analysis) of(v *ssa.Value) *shape {
 }
 
 func (a *analysis) isStale(v *ssa.Value) bool {
-	stale := a.shapes[v.ID] == nil ||
+	stale := a.shapes[v.ID] == nil || v.Op == ir.Load ||
 		slices.ContainsFunc(v.Args, func(arg *ssa.Value) bool { return a.changedAt[arg.ID] > a.visitedAt[v.ID] })
 	a.visitedAt[v.ID] = a.clock
 	return stale
@@ -144,9 +146,7 @@ func (a *analysis) selectShape(v *ssa.Value) shape {
 func (a *analysis) effectIsUniform(v *ssa.Value) bool {
 	switch v.Op {
 	case ir.Load:
-		space := v.Instr.Mem.Space
-		private := space == ir.Local || space == ir.Generic && (a.f.Kernel.LocalSize > 0 || a.f.Kernel.Stack)
-		return !private && a.of(v.Args[0]).Uniform()
+		return a.of(v.Args[0]).Uniform() && a.readsAlike(v)
 	case ssa.Result:
 		return a.of(v.Args[0]).Uniform()
 	case ir.Shuffle, ir.Ballot, ir.Reduce:

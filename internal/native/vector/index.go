@@ -89,12 +89,31 @@ func (s *scalariser) addTerm(x *ssa.Indexed, t ssa.Term) (constant int64) {
 	}
 	reach := s.Const(ir.B32, s.UpperBound(index))
 	if reach.Aux > smallTable {
+		index = s.whereTested(index)
 		reach = s.across(ir.MaxU, index)
 	}
 	x.Index = s.Op(ir.Add, x.Index, s.WithConst(ir.Mul, index, t.Scale/x.Scale))
 	x.Reach = s.Op(ir.Add, x.Reach, s.WithConst(ir.Mul, s.Op(ir.ZExt, reach), t.Scale/x.Scale))
 	x.Offset += constant * int64(t.Scale)
 	return constant
+}
+
+// whereTested makes an index 0 in the lanes that the last branches have kept away because of their data. Those
+// mostly mark a gap in a list, or lie outside an image.
+func (s *scalariser) whereTested(index *ssa.Value) *ssa.Value {
+	if index.Block == nil || !s.Block.Loop.Contains(index.Block) {
+		return index // its reach is found once for the whole loop
+	}
+	for b, n := s.Block, 0; len(b.Preds) == 1 && b.Preds[0].Loop == b.Loop && n < maxLogic; b, n = b.Preds[0], n+1 {
+		test := b.Preds[0]
+		if !s.diverges[test.Index] || test.Unanimous != [2]*ssa.Value{} {
+			break
+		}
+		arms := []*ssa.Value{index, s.Const(ir.B32, 0)}
+		taken := slices.Index(test.Succs, b)
+		index = s.Op(ir.Select, test.Cond, arms[taken], arms[1-taken])
+	}
+	return index
 }
 
 // smallTable is the greatest bound on an index that is likely to be in range, as that of a byte is.
