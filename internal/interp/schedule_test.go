@@ -162,6 +162,18 @@ func TestStopEndsAnEndlessLoop(t *testing.T) {
 	})
 }
 
+func TestStopEndsALoopThatLeavesTheRoutinesInEachPass(t *testing.T) {
+	inBothModes(t, func(t *testing.T, decode decoder) {
+		f := parseKernel(t, "%n = move 0\njump loop\nloop:\n%n = add %n, 1\n%r:b32 = service \"stop\"\n%more = ltu %n, 1000\nbranch %more, loop, done\ndone:")
+		l := newLaunch(f, 32)
+		l.Services = serviceFunc(func(*simt.Call) error { l.Stop.Store(1); return nil })
+		s := begin(decode(f), l, 0, 1)
+		if status, err := s.Resume(); status != simt.Stopped || err != nil || len(s.Where()) != 1 || s.Where()[0].At.Block != 1 {
+			t.Errorf("status %d, error %v, at %v", status, err, s.Where())
+		}
+	})
+}
+
 func TestServicesSeeTheRunningLanes(t *testing.T) {
 	f := parseKernel(t, `
 		%r = move 5

@@ -192,7 +192,12 @@ func (s *Slot) run(w *warp) error {
 	code := s.program.code
 	for w.lanes != 0 {
 		if code[w.pc].vector != 0 {
-			s.runVectors(w, min(w.limit, int32(len(code))))
+			from := w.pc
+			// A loop with an operation that Go must do never uses up the routines' count of back edges.
+			if s.runVectors(w, min(w.limit, int32(len(code)))); w.pc < from && s.block.Launch.Stop.Load() != 0 {
+				w.reschedule()
+				return errStopped
+			}
 		}
 		if w.pc < w.limit {
 			if err := s.execute(w, &code[w.pc]); err != nil {

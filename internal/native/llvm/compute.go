@@ -58,7 +58,7 @@ func (g *generator) compute(v *ssa.Value) operand {
 			return g.shortcut(v)
 		}
 	case ir.FMA:
-		if v.Round != ir.Nearest && !(g.roundsEach && v.Varying) && staysNearAddend(g.f, v) {
+		if v.Round != ir.Nearest && (!g.roundsEach || !v.Varying) && staysNearAddend(g.f, v) {
 			return g.fmaDown(g.use(v.Args[0]), g.use(v.Args[1]), g.use(v.Args[2]))
 		}
 	}
