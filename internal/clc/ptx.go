@@ -18,8 +18,10 @@ const (
 	scratchName = "__heddle_scratch" // a word for each sub-group, for the work-group functions
 )
 
-// takeNull begins a kernel, and occupies the local address 0 so that no pointer to anything equals NULL.
-const takeNull = "\t{ .shared .b8 __heddle_null; .reg .b32 %null; mov.b32 %null, __heddle_null; }\n"
+// takeNull begins a kernel, and occupies the local address 0 so that no pointer to anything equals NULL. The first
+// array then starts on the next cache line, since a CPU is slow to move vectors across those.
+const takeNull = "\t{ .shared .b8 __heddle_null; .shared .align 64 .b8 __heddle_line[0]; .reg .b32 %null;" +
+	" mov.b32 %null, __heddle_null; mov.b32 %null, __heddle_line; }\n"
 
 // finishPTX declares those names in LLVM's PTX, and mends each of its lines.
 func finishPTX(ptx string) string {

@@ -36,6 +36,7 @@ func TestFloatsOfAKnownRangeGiveWhatOthersDo(t *testing.T) {
 		clamped(-9, 300) + "%y = fround %y; %r:b32 = ftos %y",
 		"%b = and %x, 8388608; %odd = ne %b, 0; %r = select %odd, %x, 5",
 		"%b = and %x, 1; %even = eq %b, 0; %r = select %even, 7, %x",
+		"%n = sub 0, %x; %r = maxs %x, %n",
 		"%d = fwiden %x; %r:b32 = ftou %d",
 		"%y = load.global.4 %p, offset=4; %less = flt %x, %y; %r = select %less, %x, %y",
 		"%y = load.global.4 %p, offset=4; %less = flt %x, %y; %r = select %less, %y, %x",

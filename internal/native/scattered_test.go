@@ -243,3 +243,29 @@ func TestLanesThatATestKeepsAwayMayHaveAnyIndex(t *testing.T) {
 		}
 	}
 }
+
+func TestASmallTableGivesEachLaneItsOwnWord(t *testing.T) {
+	const start = `func "k" params=8 shared=2048; b0:; %table = load.param.8 0; %tx = special.threadx; %own = mul %tx, 4; %p = zext %own
+		%array = symbol.0; %p = add %array, %p; %v = load.global.4 %p; store.shared.4 %own, %v; barrier; `
+	global := func(scale int) string {
+		return fmt.Sprintf("%%q = zext %%i; %%q = mul %%q, %d:b64; %%q = add %%table, %%q; %%w = load.global.4 %%q; ", scale)
+	}
+	const shared = "%q = mul %i, 4; %q = add %q, 72; %w = load.shared.4 %q; "
+	for _, form := range []struct {
+		index, load string
+		times       int
+	}{
+		{"minu %v, 2", shared, 1}, {"and %v, 15", global(4), 1}, {"remu %v, 33", shared, 1}, {"remu %v, 100", global(4), 1},
+		{"and %v, 255", shared, 20}, {"and %v, 124", global(1), 40}, {"and %v, 28", global(3), 1}, {"remu %v, 257", global(4), 1},
+	} {
+		t.Run(form.index, func(t *testing.T) {
+			t.Parallel()
+			lookUp := "%i = " + form.index + "; " + form.load + "%v = mul %v, 77777; %v = xor %v, %w; "
+			engines := newPair(t, start+strings.Repeat(lookUp, form.times)+"store.global.4 %p, %v; exit", row(512))
+			if fault := engines.sameEnd(1, origin+4096); fault != nil {
+				t.Error(fault)
+			}
+			_ = engines.sameEnd(1, origin+pairBytes-64) // the longer tables overrun, in both engines
+		})
+	}
+}

@@ -62,7 +62,7 @@ func (p *Platform) deviceFacts(d *gpuDevice) (facts, error) {
 		0x1020: uint64(m.Memory.Constant),                         // MAX_CONSTANT_BUFFER_SIZE
 		0x1021: uint32(8),                                         // MAX_CONSTANT_ARGS
 		0x1022: uint32(1),                                         // LOCAL_MEM_TYPE: dedicated
-		0x1023: uint64(m.Block.Shared) - baseAlignment,            // LOCAL_MEM_SIZE, less the room of NULL
+		0x1023: uint64(m.Block.Shared) - 2*baseAlignment,          // LOCAL_MEM_SIZE, less the room of NULL and of aligning an argument
 		0x1024: false,                                             // ERROR_CORRECTION_SUPPORT
 		0x1025: uint64(1),                                         // PROFILING_TIMER_RESOLUTION
 		0x1026: true,                                              // ENDIAN_LITTLE

@@ -92,6 +92,8 @@ func (g *generator) operation(v *ssa.Value) operand {
 	}
 	a, b := v.Args[0], v.Args[len(v.Args)-1]
 	switch {
+	case v.Op == ir.MaxS && b.Op == ir.Sub && b.Args[0].IsConst(0) && b.Args[1] == a:
+		return g.lanewise("abs", g.use(a), constant(scalar(i1), 0))
 	case a.Type == ir.Pred:
 		return g.integerOp(v.Op, g.useAs(v, a), g.useAs(v, b), nil)
 	case (v.Op == ir.Shl || v.Op == ir.ShrU) && b.Op != ssa.Const && g.f.UpperBound(b) < uint64(v.Type.Bits()):
@@ -107,12 +109,12 @@ func (g *generator) selection(v *ssa.Value) operand {
 	if v.Varying {
 		a, b = g.toVector(a), g.toVector(b)
 	}
-	if innerOperand(v) != nil && g.signsIntrinsic != "" && !g.MaskRegisters { // a blend looks only at signs
+	if innerOperand(v) != nil && g.signsIntrinsic != "" && !g.MaskRegisters {
 		bit, holder := testedBit(cond)
 		if cond.Op == ir.Eq {
 			a, b = b, a
 		}
-		return g.choose(g.test("slt", g.with("shl", g.use(holder), uint64(31-bit)), 0), a, b)
+		return g.choose(g.hasBit(g.use(holder), bit), a, b)
 	}
 	if cond.Op == ir.FLt && cond.Args[0] != cond.Args[1] && !slices.ContainsFunc(cond.Args, func(arg *ssa.Value) bool { return !slices.Contains(v.Args[1:], arg) }) {
 		// This is what CPUs' own minimum and maximum do.

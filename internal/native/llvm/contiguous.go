@@ -69,9 +69,15 @@ func (a *access) findLoadChunks() []chunk {
 
 // loadChunks loads each chunk whole, for inactive lanes too, and shuffles its elements into their lanes.
 func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
-	results := make([]operand, a.elements)
+	results, element, loaded := make([]operand, a.elements), a.element(), int64(0)
+	for _, c := range chunks {
+		loaded += (c.last-c.first)/a.width() + 1
+	}
+	if loaded < int64(len(a.wanted)) { // it is less work to widen them before they are repeated
+		element = a.register()
+	}
 	for i := range results {
-		results[i] = undefined(a.perLane(a.element()))
+		results[i] = undefined(a.perLane(element))
 	}
 	for _, c := range chunks {
 		p := a.offset(starts[c.group], long(c.first))
@@ -84,14 +90,14 @@ func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
 			continue
 		}
 		if c.first == c.last {
-			for i, element := range a.loadLane(a.memoryOp, p) {
-				switch {
+			for i, own := range a.loadLane(a.memoryOp, p) {
+				switch own = a.resize(own, element); {
 				case !a.v.Varying:
-					results[i] = element
+					results[i] = own
 				case len(c.lanes) == 1:
-					results[i] = a.insert(results[i], element, c.lanes[0])
+					results[i] = a.insert(results[i], own, c.lanes[0])
 				default:
-					results[i] = a.merge(results[i], c.lanes, a.splat(element))
+					results[i] = a.merge(results[i], c.lanes, a.splat(own))
 				}
 			}
 			continue
@@ -102,7 +108,7 @@ func (a *access) loadChunks(starts []operand, chunks []chunk) []operand {
 			parts, step = a.deinterleave(parts[0], int(span/a.width()), a.elements), a.width()
 		}
 		for i := range results {
-			results[i] = a.merge(results[i], c.lanes, a.permute(parts[i%len(parts)], a.plan.WarpSize, func(lane int) int {
+			results[i] = a.merge(results[i], c.lanes, a.permute(a.resize(parts[i%len(parts)], element), a.plan.WarpSize, func(lane int) int {
 				if !slices.Contains(c.lanes, lane) {
 					return -1
 				}

@@ -17,8 +17,12 @@ func (a *access) byIndex() []operand {
 	index := a.vector(x.Index)
 	host, inside := a.locateIndexed(index)
 	lanes, ok := places{host, index, int64(x.Scale)}, a.binary("and", inside, a.use(x.Guard))
+	exactly := func() []operand { return a.throughHelper(true) }
 	if other := secondPlace(a.f, x); a.op == ir.Load && other != 0 {
-		return a.either(ok, likely, func() []operand { return a.atTwoPlaces(lanes, other) }, func() []operand { return a.throughHelper(true) })
+		return a.either(ok, likely, func() []operand { return a.atTwoPlaces(lanes, other) }, exactly)
+	}
+	if first, last, isTable := a.table(); isTable {
+		return a.either(ok, likely, func() []operand { return a.lookUp(lanes, first, last) }, exactly)
 	}
 	apart := func() []operand {
 		return a.through(scattered{memoryOp: a.memoryOp, address: a.address, mask: a.mask}, func(s scattered) {

@@ -214,7 +214,7 @@ func (s scattered) apart(first operand, find func(i int) operand) {
 func (m memoryOp) padded() int { return 1 << bits.Len(uint(m.elements-1)) }
 
 func (s scattered) loadPadded(find func(i int) operand) operand {
-	if fillsWord(uint(8*s.size), s.padded()) {
+	if s.elements > 1 && s.width() <= 4 {
 		words := undefined(kind{i32, piece})
 		for i := range piece {
 			words = s.insert(words, s.resize(s.loadAs(s.qualifier(), scalar(integer(8*uint(s.width()))), find(i)), i32), i)

@@ -12,9 +12,10 @@ type Target struct {
 	ssa.CPU
 
 	attributes string
-	// permuteIntrinsic, if any, picks lanes from a register of permuteLanes words by a vector of indexes.
-	permuteIntrinsic string
-	permuteLanes     int
+	// permuteIntrinsic, if any, picks lanes from permuteSources registers of words by a vector of indexes. It is the
+	// quickest way to read a table of up to maxTable words.
+	permuteIntrinsic         string
+	permuteSources, maxTable int
 	// signsIntrinsic, if any, gathers the sign bits of eight words.
 	signsIntrinsic string
 	// toWordIntrinsics, if any, convert a register of floats to 32-bit integers, by type and rounding.
@@ -43,7 +44,7 @@ func AVX2() Target {
 		// LLVM's own vzeroupper would undo what a helper has preserved.
 		attributes:       `"target-features"="-vzeroupper,+prfchw,-fast-variable-crosslane-shuffle"`,
 		CPU:              ssa.CPU{Registers: 16, RegisterBits: 256},
-		permuteIntrinsic: "x86.avx2.permd", permuteLanes: 8,
+		permuteIntrinsic: "x86.avx2.permd", permuteSources: 1, maxTable: 32,
 		signsIntrinsic: "x86.avx.movmsk.ps.256",
 		toWordIntrinsics: map[ir.Type]map[ir.Rounding]string{
 			ir.B32: {ir.Nearest: "x86.avx.cvt.ps2dq.256", ir.TowardZero: "x86.avx.cvtt.ps2dq.256"},
@@ -59,8 +60,8 @@ func AVX2() Target {
 func AVX512() Target {
 	t := AVX2()
 	t.Name, t.Flags, t.MaskRegisters = "avx512", []string{"--target=x86_64-linux-gnu", "-march=x86-64-v4", "-mllvm", keepSelects}, true
-	t.permuteIntrinsic, t.permuteLanes, t.RegisterBits = "x86.avx512.permvar.si.512", 16, 512
-	t.Registers, t.roundsEach = 32, true
+	t.permuteIntrinsic, t.permuteSources, t.maxTable = "x86.avx512.vpermi2var.d.512", 2, 256
+	t.Registers, t.RegisterBits, t.roundsEach = 32, 512, true
 	t.toWordIntrinsics = map[ir.Type]map[ir.Rounding]string{
 		ir.B32: {ir.Nearest: "x86.avx512.mask.cvtps2dq.512", ir.TowardZero: "x86.avx512.mask.cvttps2dq.512"},
 		ir.B64: {ir.Nearest: "x86.avx512.mask.cvtpd2dq.512", ir.TowardZero: "x86.avx512.mask.cvttpd2dq.512"},

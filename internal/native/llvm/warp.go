@@ -49,25 +49,6 @@ func (g *generator) shuffleLanes(v *ssa.Value) operand {
 	return g.load(values.kind, g.data(0))
 }
 
-// permuteBy shuffles with an instruction that picks from one register, trying each register of values in turn.
-func (w *function) permuteBy(values, from operand) operand {
-	n := w.permuteLanes
-	register := func(o operand, i int) operand { return w.permute(o, n, func(lane int) int { return i*n + lane }) }
-	var result operand
-	for source := range simt.WarpSize / n {
-		var parts []operand
-		for i := range simt.WarpSize / n {
-			parts = append(parts, w.intrinsic(w.permuteIntrinsic, kind{i32, n}, register(values, source), register(from, i)))
-		}
-		if picked := w.concatenate(parts); source == 0 {
-			result = picked
-		} else {
-			result = w.choose(w.test("sge", from, uint64(source*n)), picked, result)
-		}
-	}
-	return result
-}
-
 // acrossLanes folds the value of each active lane into a vector.
 func (g *generator) acrossLanes(v *ssa.Value, first operand, fold func(sofar, value, laneBit operand) operand) operand {
 	values := g.vector(v.Args[0])
