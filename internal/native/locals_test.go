@@ -40,3 +40,22 @@ func TestLocalMemoryIsReadOnceOnlyWhileLanesHaveTheSameInIt(t *testing.T) {
 		})
 	}
 }
+
+// Local memory is not interleaved in a kernel that may be handed over, so a branch on it may seem to diverge after all.
+func TestAWarpThatIsHandedOverBehindABranchOnLocalMemoryGoesNoFurther(t *testing.T) {
+	const text = `func "k" params=8 local=4; b0:; %n = load.param.4 0; %tx = special.threadx; %p = zext %tx; %p = mul %p, 4:b64
+		%array = symbol.0; %p = add %array, %p; %v = load.global.4 %p; %bit = and %tx, 1; %odd = ne %bit, 0; %other = xor %tx, 1
+		store.local.4 0, %n; %kept = load.local.4 0; %set = ne %kept, 0; branch %set, swap, plain
+		swap:; branch %odd, left, right
+		left:; %v = shuffle %v, %other, -1; jump swapped
+		right:; %v = shuffle %tx, %other, -1; jump swapped
+		swapped:; %v = mul %v, 3; jump end
+		plain:; store.global.4 %p, 7; jump end
+		end:; %old = load.global.4 %p; %v = add %v, %old; store.global.4 %p, %v; exit`
+	engines := newPair(t, text, row(32))
+	for n := range uint64(2) {
+		if fault := engines.sameEnd(1, n); fault != nil {
+			t.Error(fault)
+		}
+	}
+}

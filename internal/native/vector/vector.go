@@ -58,12 +58,17 @@ func arrange(kernel *ir.Func, shape simt.Dim3, cpu ssa.CPU, warpSize int) (*anal
 func inBlocks(kernel *ir.Func, plan ssa.Plan) (*analysis, handover) {
 	facts := analyse(ssa.Build(kernel, plan))
 	exits := planHandover(newSchedule(facts.divergence))
-	if plan.States = exits.points(); len(plan.States) > 0 && plan.IsPaired() {
+	switch states := exits.points(); {
+	case len(states) == 0:
+	case plan.IsPaired():
 		return nil, exits // the interpreter has no such warps
-	} else if len(plan.States) > 0 {
-		// Keeping whole states alive is costly, so they are captured only once it is known where they are needed.
-		// The interpreter then takes local memory as it finds it.
+	case plan.Interleaved:
+		// The interpreter takes local memory as it finds it. Branches on what is there may then diverge, and need exits.
 		plan.Interleaved = false
+		return inBlocks(kernel, plan)
+	default:
+		// Keeping whole states alive is costly, so they are captured only once it is known where they are needed.
+		plan.States = states
 		facts = analyse(ssa.Build(kernel, plan))
 	}
 	rolled := loopsToRoll(facts)
