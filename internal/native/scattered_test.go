@@ -269,3 +269,13 @@ func TestASmallTableGivesEachLaneItsOwnWord(t *testing.T) {
 		})
 	}
 }
+
+// A table is loaded whole, and with no test if its indexes are known to be in range.
+func TestATableEndsWhereSharedMemoryDoes(t *testing.T) {
+	const text = `func "k" shared=524; b0:; %i = special.threadx; %p = zext %i; %p = mul %p, 4:b64; %array = symbol.0; %p = add %array, %p
+		%v = load.global.4 %p; jump loop; loop:; %j = and %v, 3; %j = add %j, %i; %j = mul %j, 4; %w = load.shared.4 %j; %v = add %v, %w
+		%i = add %i, 32; %more = ltu %i, 128; branch %more, loop, end; end:; store.global.4 %p, %v; exit`
+	if !hasAccess(t, text, func(a *ssa.Address) bool { return a.Bounded && a.Indexed.Reach.IsConst(520) }) {
+		t.Error("it does not reach just to the last word")
+	}
+}

@@ -136,8 +136,8 @@ func (s *scalariser) sharedIndex(a *ssa.Address, align int64) *ssa.Indexed {
 		low := uint64(bits.TrailingZeros64(uint64(align)))
 		x.Index, x.Scale = s.Op(ir.Or, s.WithConst(ir.ShrU, x.Index, low), s.WithConst(ir.Shl, x.Index, 32-low)), uint64(align)
 	}
-	if a.Bounded {
-		x.Reach = s.Const(ir.B64, s.UpperBound(x.Index))
+	if a.Bounded { // that was shown of the original value, whose replacement may have a looser bound
+		x.Reach = s.Const(ir.B64, min(s.UpperBound(x.Index), s.UpperBound(a.Terms[0].Value)))
 	} else if a.Layout == nil {
 		x.Reach = s.Op(ir.ZExt, s.across(ir.MaxU, x.Index))
 	}
