@@ -45,9 +45,4 @@ func isVectorOf(t ir.Type) func(*ssa.Value) bool {
 	return func(v *ssa.Value) bool { return v.Varying && v.Type == t && v.Op.Is(ir.MakesFloat) }
 }
 
-func countIn(f *ssa.Func, matches func(*ssa.Value) bool) (n int) {
-	for _, b := range f.Blocks {
-		n += count(b.Values, matches)
-	}
-	return n
-}
+func countIn(f *ssa.Func, matches func(*ssa.Value) bool) int { return len(valuesIn(f, matches)) }
