@@ -80,7 +80,7 @@ func prefetchStreams(f *ssa.Func) {
 // third longer. A Zen 5, which loads a line at a time, wants more.
 func streamAhead(f *ssa.Func) uint64 {
 	if f.RegisterBits/8 == CacheLine {
-		return 24 * CacheLine
+		return 64 * CacheLine
 	}
 	return 6 * CacheLine
 }
