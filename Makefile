@@ -148,12 +148,13 @@ protocol:
 	$(GO) build -o build/protoc-gen-go google.golang.org/protobuf/cmd/protoc-gen-go
 	protoc -I proto --plugin=build/protoc-gen-go --go_out=internal/wire/pb --go_opt=paths=source_relative heddle.proto
 
+# golangci-lint's cache holds absolute paths, so one that is shared blames the files of another checkout.
 lint:
 	@scripts/install lint ruff mypy actionlint protoc
 	@unformatted=$$(gofmt -l $$($(GO) list -f '{{.Dir}}/*.go' ./...)) && [ -z "$$unformatted" ] || \
 		{ echo "run gofmt on: $$unformatted"; exit 1; }
 	$(GO) vet ./...
-	.tools/lint/bin/golangci-lint run
+	GOLANGCI_LINT_CACHE='$(CURDIR)/build/golangci-lint' .tools/lint/bin/golangci-lint run
 	.tools/ruff/bin/ruff check --no-cache
 	.tools/ruff/bin/ruff format --no-cache --check
 	mkdir -p build/python && protoc -I proto --pyi_out=build/python heddle.proto
