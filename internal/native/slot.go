@@ -59,6 +59,8 @@ func regionOf(memory []byte) abi.Region {
 func (s *slot) Begin(l *simt.Launch, first, end uint64) {
 	if s.block.Launch != l || s.ctx.Special[ir.GridID] != l.ID || s.err != nil {
 		s.bind(l)
+	} else if end > s.end {
+		s.ctx.Leap = end - s.end
 	}
 	s.next, s.end, s.adopted, s.err, s.interrupted = first, end, nil, nil, false
 	s.startBlocks()
@@ -72,7 +74,7 @@ func (s *slot) bind(l *simt.Launch) {
 	ctx.Shared, ctx.Param = regionOf(s.block.Shared), regionOf(l.Params)
 	ctx.Local = regionOf(s.block.Local[:l.LocalSize()])
 	ctx.Stop, ctx.Symbols, ctx.Special = addressOf(&l.Stop), startOf(l.Symbols), l.Constants()
-	ctx.Streamed, ctx.Caching, s.begun = 0, 1, 0
+	ctx.Streamed, ctx.Caching, ctx.Leap, s.begun = 0, 1, 1, 0
 	s.renewRegions(l)
 }
 

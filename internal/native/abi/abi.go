@@ -129,6 +129,7 @@ type Context struct {
 	Exchange             uint64 // *[]simt.Lanes
 	Symbols              uint64 // *[]uint64
 	Remaining            uint64 // blocks, with the one that is running
+	Leap                 uint64 // how many blocks on the next is likely to be, where cores take one at a time
 	Special              [ir.SpecialCount]uint32
 
 	// A warp that has not ended, and is in none of these sets, is running or at the barrier.

@@ -259,6 +259,7 @@ func (a *access) callExact(s scattered, body func(scattered)) {
 
 // atOffsets calls a helper for an allowed access by all lanes, given the host address of each group.
 func (a *access) atOffsets(starts []operand) []operand {
+	a.prefetchLanes(starts)
 	s := scattered{memoryOp: a.memoryOp, address: a.address, mask: a.fullMask(), starts: [][]operand{starts}}
 	return a.through(s, func(s scattered) { s.call(scattered.atOffsets) })
 }

@@ -130,10 +130,30 @@ func (a *access) loadScalar(p operand) operand {
 	return a.load(scalar(a.element()), p)
 }
 
-// prefetch asks for what a load of the span bytes at p will want next time.
+// prefetch asks for what an access to the span bytes at p will want next time.
 func (a *access) prefetch(p operand, span int64) {
-	for offset := int64(0); a.address.Ahead != nil && offset < span; offset += vector.CacheLine {
-		a.prefetchLine(a.offset(a.offset(p, a.use(a.address.Ahead)), long(offset)), toRead)
+	if a.address.Ahead == nil {
+		return
+	}
+	ahead, purpose := a.use(a.address.Ahead), uint64(toRead)
+	if a.address.Leaps {
+		ahead = a.binary("mul", ahead, a.get(a.ctx("Leap")))
+	}
+	if a.op == ir.Store {
+		purpose = toWrite
+	}
+	for offset := int64(0); offset < span; offset += vector.CacheLine {
+		a.prefetchLine(a.offset(a.offset(p, ahead), long(offset)), purpose)
+	}
+}
+
+// prefetchLanes does that for each stretch of lines that the lanes are in, given the host address of each group.
+func (a *access) prefetchLanes(starts []operand) {
+	if a.address.Ahead == nil {
+		return
+	}
+	for _, c := range a.findChunks(a.byAddress(), func(step int64) bool { return step <= vector.CacheLine }) {
+		a.prefetch(a.offset(starts[c.group], long(c.first)), c.last-c.first+a.width())
 	}
 }
 
@@ -204,6 +224,7 @@ func (a *access) storeRuns(starts []operand, runs []chunk) {
 			if a.address.Streams && len(run.lanes) >= simt.WarpSize {
 				a.stream(values, to)
 			} else {
+				a.prefetch(to, int64(len(run.lanes))*a.width())
 				a.storeAs(a.qualifier(), values, to)
 			}
 		})

@@ -67,7 +67,8 @@ type Address struct {
 	Alone        bool     // one lane at a time does it
 	InSerialLoop bool     // one lane at a time runs a loop round it
 	Irregular    bool     // it depends on what lanes have loaded, so they are seldom neighbours
-	Ahead        *Value   // a scalar B64, if any: what lies this many bytes on will soon be loaded
+	Ahead        *Value   // a scalar B64, if any: what lies this many bytes on will soon be wanted
+	Leaps        bool     // that is for each block of the abi.Context's Leap
 	Walk         int64    // if not zero, each lane will next be this many bytes on
 	Leads        bool     // one lane alone loads one word after another
 	Indexes      []Anchor // the arrays that those words are indexes into

@@ -24,31 +24,54 @@ func span(v *ssa.Value) int64 {
 	return greatest - least + Width(v)
 }
 
-// addPrefetches has loads fetch what they will want in the next block, or the next pass of a loop with a barrier.
+// hasOwnRuns reports whether v is a global access by threads that each take a short run of items, one after another.
+// Runs of more than a line gain little from being fetched ahead, since the CPU is asked for too many lines at once.
+func hasOwnRuns(f *ssa.Func, v *ssa.Value) bool {
+	return crossesRows(f, v) && v.Address.Layout != nil && v.Address.Layout.Groups == 1 && span(v) <= int64(f.WarpSize)*CacheLine
+}
+
+// loadedOrigins returns the arrays that a kernel reads.
+func loadedOrigins(f *ssa.Func) map[int]bool {
+	loaded := map[int]bool{}
+	for _, v := range valuesIn(f, func(v *ssa.Value) bool { return isGlobal(v) && v.Op != ir.Store }) {
+		loaded[v.Address.Origin] = true
+	}
+	return loaded
+}
+
+// addPrefetches has accesses fetch what they will want in the next block, or the next pass of a loop with a barrier.
 // Between barriers a kernel either waits for memory or leaves it idle, and the CPU sees too little to overlap the two.
 func addPrefetches(f *ssa.Func) {
 	if !contains(f.Blocks, (*ssa.Value).Suspends) {
 		prefetchStreams(f)
 		return
 	}
-	builder := ssa.NewBuilder(f)
+	builder, loaded, polls := ssa.NewBuilder(f), loadedOrigins(f), f.Kernel.Polls()
 	for _, b := range f.Blocks {
 		loop := b.Loop
 		for loop != nil && !loop.Suspends {
 			loop = loop.Parent
 		}
 		old, steps, acrossBlocks := b.Values, newStepper(builder, loop), newStepper(builder, nil)
+		served := map[[2]any]bool{} // by start and line
 		builder.Block, b.Values = b, nil
 		for _, v := range old {
-			if v.Op == ir.Load && isCoalesced(f, v) {
-				v.Address.Ahead = ahead(v, steps, acrossBlocks)
+			if a := v.Address; v.Op == ir.Load || v.Op == ir.Store && !loaded[a.Origin] {
+				wanted := isCoalesced(f, v)
+				if hasOwnRuns(f, v) {
+					line := [2]any{a.Starts[0], a.Offset / CacheLine}
+					wanted, served[line] = !served[line], true
+				}
+				if wanted {
+					a.Ahead, a.Leaps = ahead(v, steps, acrossBlocks), polls && loop == nil
+				}
 			}
 			b.Append(v)
 		}
 	}
 }
 
-// ahead builds how far on a load should fetch, or returns nil.
+// ahead builds how far on an access should fetch, or returns nil.
 func ahead(v *ssa.Value, steps, acrossBlocks *stepper) *ssa.Value {
 	step := steps.of(v.Address.Starts[0])
 	if step == nil || step.IsConst(0) {
@@ -63,13 +86,19 @@ func ahead(v *ssa.Value, steps, acrossBlocks *stepper) *ssa.Value {
 // longLeap is a step, in bytes, that leaves a loop few passes. The next one may well be past the end of its array.
 const longLeap = 1 << 22
 
+// widestStream is the most bytes for each lane at which prefetchStreams gains.
+const widestStream = 16
+
 // prefetchStreams serves loads that go on from warp to warp. The CPU foresees those, but a warp's other instructions
 // leave it room for too few at a time.
 func prefetchStreams(f *ssa.Func) {
 	served := map[*ssa.Value]bool{}
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
-			if a := v.Address; v.Op == ir.Load && b.Loop == nil && isCoalesced(f, v) && a.Layout.Groups == 1 && a.Agreeing == nil && !served[a.Starts[0]] {
+			if v.Op != ir.Load || b.Loop != nil || !isCoalesced(f, v) || span(v) > int64(f.WarpSize)*widestStream {
+				continue
+			}
+			if a := v.Address; a.Layout.Groups == 1 && a.Agreeing == nil && !served[a.Starts[0]] {
 				a.Ahead, served[a.Starts[0]] = f.Const(ir.B64, streamAhead(f)), true
 			}
 		}
@@ -88,16 +117,14 @@ func streamAhead(f *ssa.Func) uint64 {
 // markStreams finds the stores that fill cache lines of an array that the kernel does not load. Such a store may
 // reach other cores late, so a kernel that orders its accesses has none.
 func markStreams(f *ssa.Func) {
-	loaded, stores := map[int]bool{}, map[[2]any]int{} // by origin, and by origin and loop
+	loaded, stores := loadedOrigins(f), map[[2]any]int{} // by origin and loop
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
 			if v.Op == ir.Fence || v.Op.Is(ir.TouchMemory) && v.Op != ir.Atomic && v.Instr.Mem.Order != ir.Weak ||
 				v.Op == ir.Atomic && v.Instr.Mem.Order > ir.Relaxed {
 				return
 			}
-			if isGlobal(v) && v.Op != ir.Store {
-				loaded[v.Address.Origin] = true
-			} else if isGlobal(v) {
+			if isGlobal(v) && v.Op == ir.Store {
 				stores[[2]any{v.Address.Origin, b.Loop}]++
 			}
 		}
