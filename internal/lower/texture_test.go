@@ -130,6 +130,12 @@ func TestSurfaceAccesses(t *testing.T) {
 			"bar.sync 0; suld.b.1d.v2.b32.trap {%x32, %y32}, [canvas, {8}]; suld.b.1d.b32.trap %z32, [sheet, {0}];", 498, 0xfffffffe, 0xfffffffe),
 		gives("suq.width.b32 %x32, [canvas]; suq.height.b32 %y32, [canvas]; suq.array_size.b32 %z32, [sheet];"+
 			"suq.memory_layout.b32 %w32, [sheet];", 8, 32, 2, 0),
+		// Odd lanes have a surface whose rows are twice as long.
+		gives(".reg .b64 h, g; .reg .b32 odd; .reg .pred is; and.b32 odd, %t, 1; setp.eq.u32 is, odd, 1;"+
+			"mov.u64 h, sheet; mov.u64 g, canvas; selp.b64 h, g, h, is;"+
+			"suld.b.2d.b32.trap %x32, [h, {0, 1}]; suld.b.2d.b32.clamp %y32, [h, {996, 1}]; shr.u32 %x32, %x32, odd; shr.u32 %y32, %y32, odd;"+
+			"add.u32 %z32, odd, 70; sust.p.2d.b32.trap [h, {1, 1}], %z32; bar.sync 0;"+
+			"suld.b.2d.b32.trap %z32, [sheet, {4, 1}]; suld.b.2d.b32.trap %w32, [canvas, {4, 1}];", 4, 7, 70, 71),
 	)
 }
 

@@ -5,74 +5,78 @@ import (
 	"github.com/heddle-gpu/heddle/internal/texture"
 )
 
-// onSurfaces does serve for some lanes. It opens the surface once for a run of them.
-func onSurfaces(call *simt.Call, lanes uint32, serve func(Thread, texture.Image) error) (err error) {
+// onSurfaces serves together the lanes that have one surface. t is the first of them.
+func onSurfaces(call *simt.Call, serve func(t Thread, lanes uint32, m texture.Image) error) error {
 	var d texture.Descriptor
-	var handle uint64
-	for ; lanes != 0 && err == nil; lanes &= lanes - 1 {
-		t := Thread{call, simt.FirstLane(lanes)}
-		if d.Kind == 0 || t.Arg(0) != handle {
-			handle = t.Arg(0)
-			err = t.open(handle, texture.SurfaceKind, &d)
+	for left := call.Mask; left != 0; {
+		t := Thread{call, simt.FirstLane(left)}
+		lanes := t.sharing(0, left)
+		if err := t.open(t.Arg(0), texture.SurfaceKind, &d); err != nil {
+			return err
 		}
-		if err == nil {
-			err = serve(t, d.Image)
+		if err := serve(t, lanes, d.Image); err != nil {
+			return err
 		}
+		left &^= lanes
 	}
-	return err
+	return nil
 }
 
-// surfaceAddresses does at once the lanes that are inside the first lane's surface.
+// locate gives some lanes the address of size bytes, xs bytes into the row and slice of their arguments, or 0 to skip them.
+func locate(call *simt.Call, lanes uint32, m *texture.Image, xs *simt.Lanes, size uint64, addresses *simt.Lanes) error {
+	places, boundary, ys, slices := m.Places(size), texture.Boundary(call.Instr.Aux), &call.Args[2], &call.Args[3]
+	for ; lanes != 0; lanes &= lanes - 1 {
+		lane := simt.FirstLane(lanes)
+		x, y, slice := int64(xs[lane]), int64(int32(ys[lane])), int64(slices[lane])
+		if m.Depth > 1 { // a plane's number is signed, and a layer's is not
+			slice = int64(int32(slice))
+		}
+		if boundary == texture.Clamps {
+			x, y, slice = places.Clamp(x, y, slice)
+		}
+		var inside bool
+		if addresses[lane], inside = places.Locate(x, y, slice); !inside && boundary == texture.Traps {
+			return Thread{call, lane}.Fault(simt.IllegalAddress, "%d bytes at (%d,%d,%d) in a surface of %d bytes by %d by %d",
+				size, x, y, slice, m.RowBytes(), m.Rows(), m.Depth*m.Layers)
+		}
+	}
+	return nil
+}
+
 func surfaceAddresses(call *simt.Call) error {
-	var d texture.Descriptor
-	t, left := Thread{call, simt.FirstLane(call.Mask)}, call.Mask
-	if left != 0 && t.descriptor(t.Arg(0), &d) == texture.SurfaceKind {
-		left &^= t.sharing(0, left) &^ d.Image.LocateAll(&t.Args[1], &t.Args[2], &t.Args[3], max(t.Arg(4), 1), &t.Results[0])
-		for lanes := call.Mask &^ left; lanes != 0 && d.Image.Format.Type.IsSigned(); lanes &= lanes - 1 {
-			Thread{call, simt.FirstLane(lanes)}.Return(1, 1)
+	return onSurfaces(call, func(t Thread, lanes uint32, m texture.Image) error {
+		for signed := lanes; signed != 0 && m.Format.Type.IsSigned(); signed &= signed - 1 {
+			Thread{call, simt.FirstLane(signed)}.Return(1, 1)
 		}
-	}
-	return onSurfaces(call, left, surfaceAddress)
+		return locate(call, lanes, &m, &call.Args[1], max(t.Arg(4), 1), &call.Results[0])
+	})
 }
 
-func surfaceStores(call *simt.Call) error { return onSurfaces(call, call.Mask, surfaceStore) }
+func surfaceStores(call *simt.Call) error { return onSurfaces(call, storeTexels) }
 
-// locate returns the address of size bytes, x bytes into the row and slice of t's arguments, or 0 to skip them.
-func (t Thread) locate(m *texture.Image, x int64, size uint64) (uint64, error) {
-	y, slice, boundary := int64(int32(t.Arg(2))), int64(t.Arg(3)), texture.Boundary(t.Instr.Aux)
-	if m.Depth > 1 { // a plane's number is signed, and a layer's is not
-		slice = int64(int32(slice))
-	}
-	address, inside := m.Locate(x, y, slice, size, boundary == texture.Clamps)
-	if !inside && boundary == texture.Traps {
-		return 0, t.Fault(simt.IllegalAddress, "%d bytes at (%d,%d,%d) in a surface of %d bytes by %d by %d",
-			size, x, y, slice, m.RowBytes(), m.Rows(), m.Depth*m.Layers)
-	}
-	return address, nil
-}
-
-func surfaceAddress(t Thread, m texture.Image) error {
-	address, err := t.locate(&m, int64(t.Arg(1)), max(t.Arg(4), 1))
-	t.Return(0, address)
-	if m.Format.Type.IsSigned() {
-		t.Return(1, 1)
-	}
-	return err
-}
-
-func surfaceStore(t Thread, m texture.Image) error {
+func storeTexels(t Thread, lanes uint32, m texture.Image) error {
 	if m.Format.Type.IsCompressed() {
 		return t.Fault(simt.Unsupported, "a formatted store to a block-compressed surface")
 	}
+	var xs, addresses simt.Lanes
 	size := m.Format.Size()
-	address, err := t.locate(&m, int64(int32(t.Arg(1)))*int64(size), size)
-	if address == 0 {
-		return err
+	for lane, column := range &t.Args[1] {
+		xs[lane] = uint64(int32(column)) * size
 	}
+	err := locate(t.Call, lanes, &m, &xs, size, &addresses)
+	for ; lanes != 0 && err == nil; lanes &= lanes - 1 {
+		if lane := simt.FirstLane(lanes); addresses[lane] != 0 {
+			err = Thread{t.Call, lane}.storeTexel(m.Format, addresses[lane])
+		}
+	}
+	return err
+}
+
+func (t Thread) storeTexel(format texture.Format, address uint64) error {
 	var texel texture.Texel
 	for i := range texel {
 		texel[i] = uint32(t.Arg(4 + i))
 	}
 	var stored [16]byte
-	return t.Block.Write(t.Number(), address, m.Format.Append(stored[:0], texel))
+	return t.Block.Write(t.Number(), address, format.Append(stored[:0], texel))
 }

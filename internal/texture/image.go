@@ -7,8 +7,6 @@ package texture
 import (
 	"math/bits"
 	"unsafe"
-
-	"github.com/heddle-gpu/heddle/internal/simt"
 )
 
 // Kind says what a Descriptor describes. Its values are unlikely in other data.
@@ -138,31 +136,26 @@ func (m *Image) Row(y, slice uint64) uint64 {
 // end returns the address just past the last texel of the first level.
 func (m *Image) end() uint64 { return m.Row(m.Rows()-1, uint64(m.Depth*m.Layers-1)) + m.RowBytes() }
 
-// Locate returns the address of the size bytes that are x bytes into row y of a slice. If they are outside the image,
-// it fails, or with clamp it gives the nearest that are inside and a multiple of size into their row.
-func (m *Image) Locate(x, y, slice int64, size uint64, clamp bool) (address uint64, ok bool) {
-	lastX, lastY, lastSlice := int64(m.RowBytes()-size), int64(m.Rows())-1, int64(m.Depth*m.Layers)-1
-	if clamp {
-		x, y, slice = max(min(x, lastX-lastX%int64(size)), 0), min(max(y, 0), lastY), min(max(slice, 0), lastSlice)
-	}
-	if x|y|slice < 0 || x > lastX || y > lastY || slice > lastSlice {
-		return 0, false
-	}
-	return m.Row(uint64(y), uint64(slice)) + uint64(x), true
+// Places is where accesses of one size may be in the first level of an image. An x counts bytes.
+type Places struct {
+	first, rowPitch, slicePitch   uint64
+	size, lastX, lastY, lastSlice int64
 }
 
-// LocateAll is Locate for each lane. It returns the lanes that are outside, whose addresses mean nothing.
-func (m *Image) LocateAll(xs, ys, slices *simt.Lanes, size uint64, addresses *simt.Lanes) (outside uint32) {
-	if size > m.RowBytes() {
-		return simt.AllLanes
+// Places returns those of m.
+func (m *Image) Places(size uint64) Places {
+	return Places{m.Row(0, 0), m.RowPitch, m.SlicePitch, int64(size), int64(m.RowBytes() - size), int64(m.Rows()) - 1, int64(m.Depth*m.Layers) - 1}
+}
+
+// Clamp returns the nearest place that is inside the image, and a multiple of the size into its row.
+func (p *Places) Clamp(x, y, slice int64) (_, _, _ int64) {
+	return max(min(x, p.lastX-p.lastX%p.size), 0), min(max(y, 0), p.lastY), min(max(slice, 0), p.lastSlice)
+}
+
+// Locate returns the address of a place, if it is inside the image.
+func (p *Places) Locate(x, y, slice int64) (address uint64, inside bool) {
+	if x|y|slice < 0 || x > p.lastX || y > p.lastY || slice > p.lastSlice {
+		return 0, false
 	}
-	lastX, rows, count := m.RowBytes()-size, m.Rows(), uint64(m.Depth*m.Layers)
-	first, rowPitch, slicePitch := m.Row(0, 0), m.RowPitch, m.SlicePitch
-	for lane, x := range xs {
-		y, slice := ys[lane], slices[lane]
-		if addresses[lane] = first + slice*slicePitch + y*rowPitch + x; x > lastX || y >= rows || slice >= count {
-			outside |= 1 << lane
-		}
-	}
-	return outside
+	return p.first + uint64(slice)*p.slicePitch + uint64(y)*p.rowPitch + uint64(x), true
 }

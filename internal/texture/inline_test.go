@@ -140,6 +140,14 @@ func randomPlaces(rng *rand.Rand, m *Image, columns, step uint64) []simt.Lanes {
 	return args
 }
 
+func locate(m *Image, x, y, slice int64, size uint64, clamp bool) (address uint64, inside bool) {
+	places := m.Places(size)
+	if clamp {
+		x, y, slice = places.Clamp(x, y, slice)
+	}
+	return places.Locate(x, y, slice)
+}
+
 func sliceOf(m *Image, word uint64) int64 {
 	if m.Depth > 1 {
 		return int64(int32(word))
@@ -160,7 +168,7 @@ func TestInlinedSurfaceAddressesAgreeWithLocate(t *testing.T) {
 			return []ir.Value{b.Op(ir.Select, b.Op(ir.Ne, found[0], zero), found[0], zero), found[1]}
 		})
 		for lane := 0; left == nil && lane < 32; lane++ {
-			want, inside := m.Locate(int64(int32(args[0][lane])), int64(int32(args[1][lane])), sliceOf(m, args[2][lane]), size, boundary == Clamps)
+			want, inside := locate(m, int64(int32(args[0][lane])), int64(int32(args[1][lane])), sliceOf(m, args[2][lane]), size, boundary == Clamps)
 			if done++; got[0][lane] != want || !inside && boundary == Traps || (got[1][lane] != 0) != m.Format.Type.IsSigned() {
 				t.Fatalf("lane %d of %+v with boundary %d is at %#x, want %#x", lane, m, boundary, got[0][lane], want)
 			}
@@ -185,7 +193,7 @@ func TestInlinedStoresAgreeWithAppend(t *testing.T) {
 		}
 		for lane := range 32 {
 			arg := func(i int) uint32 { return uint32(args[i][lane]) }
-			address, inside := m.Locate(int64(int32(arg(0)))*int64(size), int64(int32(arg(1))), sliceOf(m, args[2][lane]), size, boundary == Clamps)
+			address, inside := locate(m, int64(int32(arg(0)))*int64(size), int64(int32(arg(1))), sliceOf(m, args[2][lane]), size, boundary == Clamps)
 			if inside {
 				copy(want[address-somewhere:], m.Format.Append(nil, Texel{arg(3), arg(4), arg(5), arg(6)}))
 			} else if boundary == Traps {

@@ -266,25 +266,6 @@ func TestLookupsAgreeWithTheReference(t *testing.T) {
 	}
 }
 
-func TestLocateAllAgreesWithLocate(t *testing.T) {
-	rng := rand.New(rand.NewPCG(3, 3))
-	for range 300 {
-		r, _ := randomLookups(rng)
-		var xs, ys, slices, addresses simt.Lanes
-		for lane := range xs {
-			xs[lane], ys[lane], slices[lane] = rng.Uint64N(40)-1, uint64(rng.Uint32N(10)-1), uint64(rng.Uint32N(4)-1)
-		}
-		size := uint64(1) << rng.IntN(5)
-		outside := r.Texture.Image.LocateAll(&xs, &ys, &slices, size, &addresses)
-		for lane, got := range addresses {
-			want, inside := r.Texture.Image.Locate(int64(xs[lane]), int64(int32(ys[lane])), int64(slices[lane]), size, false)
-			if inside != (outside>>lane&1 == 0) || inside && got != want {
-				t.Fatalf("lane %d of %+v is at %#x, and outside is %#x; want %#x, %v", lane, r.Texture.Image, got, outside, want, inside)
-			}
-		}
-	}
-}
-
 func noise(rng *rand.Rand, size uint64) []byte {
 	data := make([]byte, size)
 	for i := range data {

@@ -32,7 +32,7 @@ func (e *emitter) planStore(in *ir.Instr) func() []ir.Value {
 	}
 }
 
-// locate is Image.Locate, for count units that are x units into the row and the slice of a service's arguments.
+// locate does as Places does, for count units that are x units into the row and the slice of a service's arguments.
 // It leaves a trap to the service.
 func (e *emitter) locate(in *ir.Instr, x ir.Value, unit uint64, count ir.Value) (address, reached ir.Value) {
 	m, perTexel := e.firstLevel(), int64(e.format.Size()/unit)
