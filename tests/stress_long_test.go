@@ -51,7 +51,8 @@ func TestStressGrowth(t *testing.T) {
 }
 
 func TestStressFlatMemory(t *testing.T) {
-	output, cpu, _ := stress(t, "churn", *rounds)
+	// Memory rises by up to 15 MiB before it levels off, so only a longer run tells that from a leak.
+	output, cpu, _ := stress(t, "churn", *rounds*5)
 	var resident []int
 	for word := range strings.FieldsSeq(output) {
 		kib, err := strconv.Atoi(word)
@@ -59,8 +60,7 @@ func TestStressFlatMemory(t *testing.T) {
 		resident = append(resident, kib)
 	}
 	t.Logf("%v; KiB after each tenth: %v", cpu, resident)
-	// It wanders as Go collects. A leak of 16 bytes a round would show.
-	const slackKiB = 8 << 10
+	const slackKiB = 20 << 10 // a leak of 8 bytes a round would show
 	if early, late := slices.Min(resident[1:4]), slices.Min(resident[7:]); late > early+slackKiB {
 		t.Errorf("it grew from %d to %d KiB", early, late)
 	}
